@@ -1,0 +1,4 @@
+# @package _global_
+variant: no centring or scaling
+data:
+  preparation: raw

@@ -1,0 +1,5 @@
+# @package _global_
+variant: no splicing
+data:
+  augmentation:
+    splice: 0.0

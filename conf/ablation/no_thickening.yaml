@@ -1,0 +1,5 @@
+# @package _global_
+variant: no thickening
+data:
+  augmentation:
+    thicken: 0.0

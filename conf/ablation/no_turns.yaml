@@ -1,0 +1,5 @@
+# @package _global_
+variant: no turns or mirrors
+data:
+  augmentation:
+    turns: false

@@ -1,0 +1,10 @@
+# What a data set may leave unsaid. It must add a name and a `_target_`, which gets its other keys.
+preparation: ink  # ink, raw or photo
+augmentation:
+  degrees: 15
+  stretch: 0.16
+  shift: 0.035
+  turns: true
+  splice: 0.3
+  thicken: 0.3
+  lighting: 0.25

@@ -1,0 +1,9 @@
+defaults:
+  - quick
+  - _self_
+
+protocols: [verification, within, between, official, open_set, mnist]
+baselines: [chance, pixels, hausdorff]
+shots: 19
+trials: 10000
+images_per_class: 20

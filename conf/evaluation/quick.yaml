@@ -1,0 +1,12 @@
+# A fixed sample, the same for every model.
+splits: [validation, test]
+protocols: [verification, within, between, official]  # also: open_set, mnist
+baselines: [chance, pixels]  # also: hausdorff
+views: [1]  # [1, 8] adds rows that average over the turns and mirrors
+ways: 20
+max_ways: 40  # of the n-way curve
+shots: 1  # of the n-shot curve
+trials: 4000
+images_per_class: 10
+max_classes: 1000
+seed: 0

@@ -1,0 +1,9 @@
+# @package _global_
+# The pretrained model's recipe: every background alphabet but validation's.
+defaults:
+  - override /model: twincaps
+  - override /data: omniglot
+  - override /evaluation: full
+  - _self_
+
+title: twincaps on the background alphabets

@@ -1,0 +1,25 @@
+# @package _global_
+# The table's models, cut to about half an hour on 2 cores. Run it with -m.
+defaults:
+  - table
+  - _self_
+
+title: A short run of the chapter's models, not the reproduction
+couples:
+  batch_size: 32
+steps_by_model: {koch: 250, sabour: 300, deepcaps1: 1200, deepcaps2: 1200, stacked: 1200}
+trainer:
+  max_steps: ${oc.select:steps_by_model.${model.name},500}
+  validations: 1
+evaluation:
+  protocols: [verification, within, between, official, mnist]
+  baselines: [chance, pixels]
+  shots: 5
+  trials: 2000
+  images_per_class: 6
+  max_classes: 330
+
+hydra:
+  sweeper:
+    params:
+      seed: 0

@@ -1,0 +1,3 @@
+name: wandb
+project: twincaps
+entity: null

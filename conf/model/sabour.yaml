@@ -1,0 +1,19 @@
+# Sabour et al. (2017) as a twin, compared by its capsules' lengths.
+defaults:
+  - base
+  - _self_
+
+name: sabour
+height: 105
+width: 105
+encoder:
+  _target_: twincaps.models.Sabour
+  strides: [3, 4]
+  rounds: 3
+head:
+  _target_: twincaps.models.AbsoluteDifference
+  capsule_dim: 16
+default_loss: bce
+steps: 6000
+optimizer:
+  lr: 1e-3

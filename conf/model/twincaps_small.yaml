@@ -1,0 +1,12 @@
+# The same recipe, sized for two minutes on a laptop.
+defaults:
+  - twincaps
+  - _self_
+
+name: twincaps_small
+height: 32
+width: 32
+encoder:
+  widths: [32, 48, 96]
+  depths: [0, 1, 1]
+steps: 1400

@@ -1,0 +1,7 @@
+defaults:
+  - default
+  - _self_
+
+accelerator: cpu
+strategy: ddp
+devices: 2

@@ -1,0 +1,52 @@
+"""`twincaps evaluate`: score a model file."""
+
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from twincaps.cli import hydra_app
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.run_folder import CONFIG, Config, read_config, typed_keys, write_config
+
+
+def main() -> None:
+    hydra_app.launch("evaluate", evaluate)
+
+
+def evaluate(hydra_config: DictConfig) -> None:
+    folder, config = hydra_app.output_folder(), hydra_app.resolved(hydra_config)
+    if config["model_path"] is None:
+        raise UsageError("Name the model: model_path=outputs/RUN/model.safetensors, or model_path=pretrained.")
+    if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
+        raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
+
+    from twincaps.cli import assembly
+    from twincaps.cli.finish import describe, finish, tracking
+    from twincaps.models.devices import pick_device
+
+    config = _with_defaults_from_run(config)
+    accelerator = config.pop("trainer")["accelerator"]
+    device = pick_device(accelerator)
+    model, source = assembly.stored_model(config, "model_path"), assembly.data_source(config)
+    with tracking(config, folder, model) as tracker:
+        suite = assembly.suite(config, source, model)
+        if not model.calibration.references:  # saved from plain Python
+            suite.calibrate(model.to(device))
+        findings = suite.run(model.to(device))
+        findings.about = describe(config, model, source, suite, device)
+        write_config(folder, config)
+        finish(findings, folder, tracker)
+
+
+def _with_defaults_from_run(config: Config) -> Config:
+    """The model's run, if it lies beside the file, gives what the user has not typed."""
+    typed = typed_keys(config)
+    try:
+        run = read_config(Path(str(config["model_path"])).parent)
+    except TwincapsError:
+        return config
+    for group in ("data", "evaluation"):
+        if group not in typed:
+            own = {key.split(".")[1] for key in typed if key.startswith(f"{group}.")}
+            config[group] = run[group] | {key: config[group][key] for key in own}
+    return config | {"seed": run.get("seed")}

@@ -1,0 +1,56 @@
+"""Find the images in a folder, passing over hidden, system and other files."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from twincaps.errors import TwincapsError
+
+SUFFIXES = {
+    *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
+    *(".heic", ".heif", ".pgm", ".ppm", ".pbm"),
+}
+SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "system volume information"}
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
+
+
+def is_image(path: PurePath) -> bool:
+    return path.suffix.lower() in SUFFIXES and not any(map(is_hidden, path.parts))
+
+
+def image_files(folder: Path) -> Iterator[Path]:
+    """Every image below `folder`, in a fixed order."""
+    if not folder.is_dir():
+        raise TwincapsError(f"There is no folder {folder}. Check the path.")
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        here = Path(parent)
+        above = {path.resolve() for path in (here, *here.parents)} if folders else set()
+        folders[:] = sorted(
+            name for name in folders if not is_hidden(name) and (here / name).resolve() not in above
+        )
+        yield from (here / name for name in sorted(names) if is_image(PurePath(name)))
+
+
+def images_by_class(folder: Path) -> dict[str, list[Path]]:
+    """A subfolder for each class, or a file for each class, named by its stem."""
+    classes: dict[str, list[Path]] = {}
+    for path in image_files(folder):
+        parts = path.relative_to(folder).parts
+        classes.setdefault("/".join(parts[:-1]) or path.stem, []).append(path)
+    if not classes:
+        raise TwincapsError(
+            f"{folder} has no images. Give it a subfolder or an image file for each class."
+        )
+    return classes
+
+
+def file_stamp(path: Path) -> str:
+    """Text that changes when the file does."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return "missing"
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -1,0 +1,22 @@
+"""A labelled image that has not been read yet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from twincaps.data.decoding import ImageInput
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One labelled image, not yet decoded.
+
+    `stamp` is any text that changes when the image does: with `name`, it keys the cache.
+    `label` is unique across groups. Images by one `drawer` never meet in a trial.
+    """
+
+    name: str
+    label: str
+    read: Callable[[], ImageInput]
+    stamp: str
+    group: str = ""
+    drawer: int | None = None

@@ -1,0 +1,33 @@
+"""What a data set must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from twincaps.data.cache import prepare_samples
+from twincaps.data.image_set import ImageSet
+from twincaps.data.preparation import Preparation
+from twincaps.data.sample import Sample
+from twincaps.errors import TwincapsError
+
+SPLITS = ("train", "validation", "test")
+
+
+class DataSource(ABC):
+    """A data set. Subclass it, and implement `samples`."""
+
+    synthetic = False
+    keeps_last_checkpoint = False
+    has_official_runs = False
+
+    @abstractmethod
+    def samples(self, split: str) -> Sequence[Sample]:
+        """The images of `train`, `validation` or `test`."""
+
+    def load(self, split: str, preparation: Preparation) -> ImageSet:
+        images, skipped = prepare_samples(self.samples(split), preparation)
+        if skipped:
+            raise TwincapsError(
+                f"{len(skipped)} {split} images cannot be used. Mend or replace the data set. "
+                f"The first is {skipped[0]}."
+            )
+        return images

@@ -1,0 +1,28 @@
+"""The errors that a user can mend. Commands print them without a traceback."""
+
+
+class TwincapsError(Exception):
+    """Bad input or a failed job. The message says what was found and what to do."""
+
+    exit_code = 1
+
+
+class UsageError(TwincapsError):
+    """Arguments or settings that cannot work."""
+
+    exit_code = 2
+
+
+class ImageError(TwincapsError):
+    """One image cannot be used; others may be fine."""
+
+
+class Stopped(TwincapsError):
+    """A signal ended the work. The exit code is the shell's for that signal."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__(signal_number)
+        self.exit_code = 128 + signal_number
+
+    def __str__(self) -> str:
+        return "Stopped."

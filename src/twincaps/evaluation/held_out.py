@@ -1,0 +1,85 @@
+"""A fixed sample of a held-out split, with the trials that it can meet."""
+
+from functools import cached_property
+
+from twincaps.data.image_set import ImageSet
+from twincaps.data.limits import Limits
+from twincaps.errors import UsageError
+from twincaps.evaluation.open_set import impostor_trials, with_thresholds
+from twincaps.evaluation.scoring import Floats, Scorer, score_trials
+from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.evaluation.trials import Trials, draw_trials, most_ways
+from twincaps.evaluation.verification import fit_logistic
+from twincaps.models.calibration import Calibration
+
+FEW_CLASSES, IMAGES_OF_FEW_CLASSES = 10, 100
+TRIALS_PER_MANY_SHOT_TRIAL = 5
+
+
+def gives_trials(images: ImageSet) -> bool:
+    return len(images.members) > 1 and images.class_sizes.max() > 1
+
+
+class HeldOut:
+    def __init__(
+        self, images: ImageSet, settings: EvaluationSettings, limits: Limits, where: str
+    ) -> None:
+        if not gives_trials(images):
+            raise UsageError(
+                f"Trials need 2 classes, one of them with 2 images, but {where} has "
+                f"{len(images.members)} classes and {len(images)} images. Add some."
+            )
+        self.whole, self.settings = images, settings
+        each = max(settings.images_per_class, settings.shots + 1)
+        if len(images.members) <= FEW_CLASSES and "evaluation.images_per_class" not in limits.typed:
+            each = max(each, IMAGES_OF_FEW_CLASSES)
+        self.images = images = images.sample(settings.max_classes, each, settings.seed)
+        # Groups of one class make no trial, and are treated as one group.
+        self.grouped = most_ways(images, within=True) > 1
+        self.ways = limits.fit("evaluation.ways", settings.ways, most_ways(images, self.grouped), where)
+        self.max_ways, self.shots = self.ways, 1
+        if "between" in settings.protocols:
+            self.max_ways = limits.fit("evaluation.max_ways", settings.max_ways, len(images.members), where)
+            most_shots = max(1, sorted(images.class_sizes)[-self.ways] - 1)
+            self.shots = limits.fit("evaluation.shots", settings.shots, int(most_shots), where)
+
+    def draw(self, within: bool, ways: int, shots: int = 1, count: int | None = None) -> Trials:
+        return draw_trials(
+            self.images,
+            within=within,
+            ways=ways,
+            shots=shots,
+            count=count or self.settings.trials,
+            seed=self.settings.seed,
+        )
+
+    @cached_property
+    def verification(self) -> Trials:
+        return self.draw(within=False, ways=2, count=self.settings.trials // 2)
+
+    @cached_property
+    def within(self) -> Trials:
+        return self.draw(self.grouped, self.ways)
+
+    @cached_property
+    def between(self) -> Trials:
+        return self.draw(within=False, ways=self.max_ways)
+
+    @cached_property
+    def many_shots(self) -> Trials:
+        count = self.settings.trials // TRIALS_PER_MANY_SHOT_TRIAL
+        return self.draw(within=False, ways=self.ways, shots=self.shots, count=count)
+
+    @cached_property
+    def impostors(self) -> Trials:
+        return impostor_trials(self.images, self.settings.trials, self.settings.seed)
+
+    def calibration(self, uncalibrated: Scorer) -> Calibration:
+        scale, offset = fit_logistic(one_shot_scores(uncalibrated, self.verification))
+        impostors = scale * one_shot_scores(uncalibrated, self.impostors) + offset
+        return with_thresholds(Calibration(scale, offset), impostors)
+
+
+def one_shot_scores(scorer: Scorer, trials: Trials) -> Floats:
+    """(trials, ways)."""
+    return score_trials(scorer, trials)[..., 0].double().numpy()

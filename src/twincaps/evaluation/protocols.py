@@ -1,0 +1,110 @@
+"""Each protocol turns a scorer and trials into rows of results."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from torch import Tensor
+
+from twincaps.data.image_set import ImageSet, Indices
+from twincaps.evaluation import verification as same_or_different
+from twincaps.evaluation.findings import Row
+from twincaps.evaluation.held_out import HeldOut, one_shot_scores
+from twincaps.evaluation.intervals import mean_with_interval
+from twincaps.evaluation.open_set import with_thresholds
+from twincaps.evaluation.scoring import Floats, Scorer, outcomes, score_trials
+from twincaps.evaluation.trials import Trials, most_ways
+from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT, Calibration
+
+OPEN_SET_SIZES = ((5, True), (20, True), (500, False))  # known classes, and whether of one group
+OPEN_SET_COUPLES = 1_000_000
+
+
+def result(protocol: str, right: Floats, clusters: Indices, ways: int, shots: int = 1, **more: object) -> Row:
+    """A row of metrics.json. It carries each trial's outcome until the findings file it."""
+    accuracy, low, high = mean_with_interval(right, clusters)
+    return {
+        **{"protocol": protocol, "ways": ways, "shots": shots, "trials": len(right)},
+        **{"accuracy": accuracy, "low": low, "high": high, "outcomes": right},
+        **more,
+    }
+
+
+def verification(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
+    scores = one_shot_scores(scorer, held_out.verification)
+    characters = held_out.images.labels[held_out.verification.queries].repeat(2)
+    right = same_or_different.judged_right(scores).ravel()
+    yield result("verification", right, characters, 2, **same_or_different.summary(scores))
+
+
+def within(scores: Tensor, images: ImageSet, trials: Trials, by_group: bool) -> Iterator[Row]:
+    right, ways = outcomes(scores), scores.shape[1]
+    characters, groups = images.labels[trials.queries], images.groups[trials.queries]
+    yield result("within", right, characters, ways)
+    if by_group and len(set(groups)) > 1:
+        for group in np.unique(groups):
+            own = groups == group
+            yield result("within", right[own], characters[own], ways, group=group)
+
+
+def n_way(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
+    scores = score_trials(scorer, held_out.between)
+    characters = held_out.images.labels[held_out.between.queries]
+    for ways in range(1, held_out.max_ways + 1):
+        yield result("between", outcomes(scores[:, :ways]), characters, ways)
+
+
+def n_shot(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
+    """From two shots up: the n-way curve has the one-shot row."""
+    if held_out.shots > 1:
+        scores = score_trials(scorer, held_out.many_shots)
+        characters = held_out.images.labels[held_out.many_shots.queries]
+        for shots in range(2, held_out.shots + 1):
+            yield result("between", outcomes(scores[..., :shots]), characters, held_out.ways, shots)
+
+
+def official(scorer: Scorer, runs: ImageSet, trials: Trials) -> Iterator[Row]:
+    run_numbers = runs.class_groups[runs.labels[trials.queries]]
+    right = outcomes(score_trials(scorer, trials))
+    yield result("official", right, run_numbers, trials.references.shape[1])
+
+
+def open_set(scorer: Scorer, held_out: HeldOut, calibration: Calibration, fitted_here: bool) -> Iterator[Row]:
+    """Each query is asked twice: with its class among the known ones, and without.
+
+    The accuracy is the share of known queries that are accepted with the right label.
+    """
+    images, sizes = held_out.images, {}
+    for wanted, one_group in OPEN_SET_SIZES:
+        most = most_ways(images, one_group and held_out.grouped) - 1
+        if one_group or most >= wanted:
+            sizes[min(wanted, most)] = one_group and held_out.grouped
+    calibrations = _left_out(scorer, held_out) if fitted_here else {}
+    for known, one_group in sizes.items():
+        count = min(held_out.settings.trials, OPEN_SET_COUPLES // known)
+        trials = held_out.draw(one_group, known + 1, count=count)
+        scores, characters = score_trials(scorer, trials), images.labels[trials.queries]
+        groups = images.groups[trials.queries]
+        by_group = {g: calibrations.get(g, calibration).threshold(known) for g in set(groups)}
+        passes = scores[..., 0].numpy() > np.array([by_group[group] for group in groups])[:, None]
+        rate, low, high = mean_with_interval(passes[:, 1:].any(1), characters)
+        yield result(
+            "open_set",
+            outcomes(scores[:, :known]) * passes[:, 0],
+            characters,
+            known,
+            scope="within" if one_group else "between",
+            threshold_held_out=not fitted_here or bool(calibrations),
+            false_accept_target=DEFAULT_FALSE_ACCEPT,
+            false_accept=rate,
+            false_accept_low=low,
+            false_accept_high=high,
+        )
+
+
+def _left_out(scorer: Scorer, held_out: HeldOut) -> dict[str, Calibration]:
+    """For each group, thresholds fitted on the other groups."""
+    groups = held_out.images.groups[held_out.impostors.queries]
+    if len(set(groups)) < 2:
+        return {}
+    scores = one_shot_scores(scorer, held_out.impostors)
+    return {group: with_thresholds(Calibration(), scores[groups != group]) for group in set(groups)}

@@ -1,0 +1,60 @@
+"""Score trials from embeddings, in bounded chunks."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from twincaps.data.image_set import ImageSet
+from twincaps.errors import TwincapsError
+from twincaps.evaluation.trials import Trials
+from twincaps.models.siamese import Siamese, class_scores
+from twincaps.progress import progress_bar
+
+Floats = NDArray[np.float64]
+# Queries (trials,) and references (trials, count) -> scores (trials, count). Higher is more alike.
+Scorer = Callable[[Tensor, Tensor], Tensor]
+
+COUPLES_AT_ONCE = 512
+
+
+def embed_images(model: Siamese, images: ImageSet, view: int = 0) -> Tensor:
+    """Views 0 to 7 are the turns and mirrors."""
+    size = 256
+    chunks = progress_bar("Embedding", -(-len(images) // size), images.chunks(size))
+    mirrored = (chunk[..., ::-1] if view >= 4 else chunk for chunk in chunks)
+    return model.embed(np.rot90(chunk, view, (2, 3)).copy() for chunk in mirrored)
+
+
+def model_scorer(model: Siamese, views: Sequence[Tensor]) -> Scorer:
+    """The mean score over the embeddings of each view."""
+
+    def score(queries: Tensor, references: Tensor) -> Tensor:
+        each = [model.scores(view[queries, None], view[references])[:, 0] for view in views]
+        return torch.stack(each).mean(0)
+
+    return score
+
+
+def score_trials(scorer: Scorer, trials: Trials) -> Tensor:
+    """Every couple's score: (trials, ways, shots)."""
+    references = torch.from_numpy(trials.references).flatten(1)
+    queries, scores = torch.from_numpy(trials.queries), torch.empty(references.shape)
+    size = max(1, COUPLES_AT_ONCE // references.shape[1])
+    for start in range(0, len(trials), size):
+        chunk = slice(start, start + size)
+        scores[chunk] = scorer(queries[chunk], references[chunk])
+    if scores.isnan().any():
+        raise TwincapsError("Some scores are NaN, so the trials cannot be judged.")
+    return scores.view(trials.references.shape)
+
+
+def outcomes(scores: Tensor) -> Floats:
+    """1 if the true class wins and 0 if it loses. In a tie of n classes it gets 1/n."""
+    _, ways, shots = scores.shape
+    classes = torch.arange(ways).repeat_interleave(shots)
+    totals = scores[..., 0] if shots == 1 else class_scores(scores.flatten(1), classes, ways)
+    best = (totals == totals.amax(1, keepdim=True)).numpy()
+    return np.asarray(best[:, 0] / best.sum(1))

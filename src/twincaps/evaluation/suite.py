@@ -1,0 +1,149 @@
+"""A whole evaluation. Building it reads and checks all its data, so build it before training."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from twincaps.data.cache import prepared_again
+from twincaps.data.image_set import ImageSet
+from twincaps.data.limits import Limits
+from twincaps.data.mnist import Mnist
+from twincaps.data.preparation import Preparation
+from twincaps.data.source import DataSource
+from twincaps.errors import UsageError
+from twincaps.evaluation import baselines, protocols
+from twincaps.evaluation.blocks import block_by_block
+from twincaps.evaluation.findings import QUALIFIERS, Findings, Row, outcomes_key
+from twincaps.evaluation.gallery import gallery
+from twincaps.evaluation.held_out import HeldOut, gives_trials
+from twincaps.evaluation.scoring import Scorer, embed_images, model_scorer, score_trials
+from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.evaluation.trials import official_trials
+from twincaps.models.calibration import Calibration
+from twincaps.models.siamese import Siamese
+from twincaps.progress import log
+
+RAW_FRAME = Preparation("raw", 105, 105)
+HAUSDORFF_TRIALS = 400  # it takes a millisecond a couple
+
+
+class Suite:
+    def __init__(
+        self,
+        name: str,
+        source: DataSource,
+        preparation: Preparation,
+        settings: EvaluationSettings,
+        limits: Limits,
+    ) -> None:
+        if 8 in settings.views and preparation.height != preparation.width:
+            raise UsageError("Eight views need a square input. Set evaluation.views=[1].")
+        self.name, self.preparation, self.settings = name, preparation, settings
+        self.validation = HeldOut(
+            source.load("validation", preparation), settings, limits, f"the validation split of {name}"
+        )
+        self.splits = {(name, "validation"): self.validation} if "validation" in settings.splits else {}
+        self.official_runs = None
+        if "test" not in settings.splits:
+            return
+        test = source.load("test", preparation)
+        if gives_trials(test) or not self.splits:
+            self.splits[name, "test"] = HeldOut(test, settings, limits, f"the test split of {name}")
+        else:
+            log.info("Note: %s has too few images for a test split.", name)
+        if "official" in settings.protocols and source.has_official_runs:
+            self.official_runs = source.load("official", preparation)
+        # Transfer is a protocol for Omniglot's models, and other data should need no download.
+        if "mnist" in settings.protocols and source.has_official_runs:
+            digits = replace(settings, protocols=["between"], ways=10, max_ways=10)
+            self.splits["mnist", "test"] = HeldOut(Mnist().load("test", preparation), digits, Limits(), "MNIST")
+
+    def calibrate(self, model: Siamese) -> None:
+        """Fit the model's probabilities and thresholds on the validation split."""
+        model.calibration = Calibration()
+        embeddings = embed_images(model, self.validation.images)
+        model.calibration = self.validation.calibration(model_scorer(model, [embeddings]))
+
+    def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
+        """`before` is the model that fine-tuning started from. It is scored as a baseline."""
+        findings = Findings({"data": self.name})
+        for (data, split), held_out in self.splits.items():
+            log.info("Evaluating on the %s split of %s", split, data)
+            rows = self._split_rows(model, before, held_out, findings if data == self.name else None)
+            _file(findings, rows, data, split)
+        if self.official_runs is not None:
+            trials = official_trials(self.official_runs)
+            for marks, scorer in self._scorers(model, before, self.official_runs):
+                rows = protocols.official(scorer, self.official_runs, trials)
+                _file(findings, (row | marks for row in rows), self.name, "test")
+        return findings
+
+    def _split_rows(
+        self, model: Siamese, before: Siamese | None, held_out: HeldOut, pictured: Findings | None
+    ) -> Iterator[Row]:
+        for marks, scorer in self._scorers(model, before, held_out.images):
+            rows = self._protocol_rows(scorer, held_out, marks, model.calibration, pictured)
+            yield from (row | marks for row in rows)
+        if model.classes and set(held_out.whole.class_names) <= set(model.classes):
+            yield _classification(model, held_out.whole, embed_images(model, held_out.whole))
+            for name, share, embeddings in block_by_block(model, held_out.whole):
+                yield _classification(model, held_out.whole, embeddings) | {"block": name, "share": share}
+        elif pictured and held_out is self.splits.get((self.name, "test"), self.validation):
+            for name, share, embeddings in block_by_block(model, held_out.images):
+                scores = score_trials(model_scorer(model, [embeddings]), held_out.within)
+                (row,) = protocols.within(scores, held_out.images, held_out.within, by_group=False)
+                yield row | {"block": name, "share": share}
+
+    def _protocol_rows(
+        self, scorer: Scorer, held_out: HeldOut, marks: Row, calibration: Calibration, pictured: Findings | None
+    ) -> Iterator[Row]:
+        wanted, baseline = held_out.settings.protocols, marks.get("baseline")
+        if "verification" in wanted and baseline in (None, "before"):
+            yield from protocols.verification(scorer, held_out)
+        if "within" in wanted:
+            trials = held_out.within.first(HAUSDORFF_TRIALS) if baseline == "hausdorff" else held_out.within
+            scores = score_trials(scorer, trials)
+            yield from protocols.within(scores, held_out.images, trials, by_group=not marks)
+            if pictured and not marks:
+                pictured.arrays |= gallery(held_out.images, trials, scores)
+        if "between" in wanted and baseline != "hausdorff":
+            yield from protocols.n_way(scorer, held_out)
+            if not marks:
+                yield from protocols.n_shot(scorer, held_out)
+        if "open_set" in wanted and not marks:
+            yield from protocols.open_set(scorer, held_out, calibration, held_out is self.validation)
+
+    def _scorers(self, model: Siamese, before: Siamese | None, images: ImageSet) -> Iterator[tuple[Row, Scorer]]:
+        """Everything that sits the trials, with the keys that mark its rows."""
+        views = [embed_images(model, images, view) for view in range(max(self.settings.views))]
+        yield {}, model_scorer(model, views[:1])
+        if len(views) > 1:
+            yield {"views": len(views)}, model_scorer(model, views)
+        if before:
+            yield {"baseline": "before"}, model_scorer(before, [embed_images(before, images)])
+        wanted, is_photo = self.settings.baselines, self.preparation.kind == "photo"
+        if "chance" in wanted:
+            yield {"baseline": "chance"}, baselines.chance
+        if {"pixels", "hausdorff"} & set(wanted):
+            raw = images if is_photo else prepared_again(images, RAW_FRAME)
+            if "pixels" in wanted:
+                yield {"baseline": "pixels"}, baselines.nearest_pixels(raw)
+            if "hausdorff" in wanted and not is_photo:
+                yield {"baseline": "hausdorff"}, baselines.modified_hausdorff(raw)
+
+
+def _classification(model: Siamese, images: ImageSet, embeddings: Tensor) -> Row:
+    guesses = np.array(model.classes, dtype=object)[model.confidences(embeddings).argmax(1).cpu()]
+    right = (guesses == images.classes).astype(float)
+    return protocols.result("classification", right, np.arange(len(images)), len(model.classes), 0)
+
+
+def _file(findings: Findings, rows: Iterable[Row], data: str, split: str) -> None:
+    for row in rows:
+        row = {"data": data, "split": split, "views": 1} | row
+        right = row.pop("outcomes")
+        if not any(key in row for key in QUALIFIERS):
+            findings.arrays[outcomes_key(row)] = right.astype(np.float32)
+        findings.rows.append(row)

@@ -1,0 +1,112 @@
+"""Heads score every left embedding against every right one.
+
+Shapes: (..., left, size) and (..., right, size) -> logits (..., left, right).
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from twincaps.models.capsules import lengths
+
+
+class Head(nn.Module):
+    def parts(self, left: Tensor, right: Tensor) -> list[Tensor]:
+        """Scores that add up to the logit. Each gets a loss of its own."""
+        return [self(left, right)]
+
+
+def absolute_difference(left: Tensor, right: Tensor) -> Tensor:
+    return (left.unsqueeze(-2) - right.unsqueeze(-3)).abs()
+
+
+class AbsoluteDifference(Head):
+    """One unit on the absolute difference. With `capsule_dim`, of the capsules' lengths."""
+
+    def __init__(self, embedding_size: int, capsule_dim: int | None = None) -> None:
+        super().__init__()
+        self.capsule_dim = capsule_dim
+        features = embedding_size // (capsule_dim or 1)
+        self.unit = nn.Linear(features, 1)
+        # From the first step, a larger difference means a lower score.
+        nn.init.constant_(self.unit.weight, -(40 if capsule_dim else 20) / features)
+        nn.init.constant_(self.unit.bias, 2.0)
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        if self.capsule_dim:
+            left, right = (lengths(x.unflatten(-1, (-1, self.capsule_dim))) for x in (left, right))
+        return self.unit(absolute_difference(left, right)).squeeze(-1)
+
+
+class VectorDifference(Head):
+    """The chapter's vector difference layer: whole capsules are compared, then dense layers."""
+
+    def __init__(self, embedding_size: int, hidden: Sequence[int] = (1024, 256, 32)) -> None:
+        super().__init__()
+        self.dense = nn.Sequential()
+        for inputs, outputs in pairwise([embedding_size, *hidden]):
+            layer = nn.Linear(inputs, outputs)
+            nn.init.kaiming_normal_(layer.weight)
+            self.dense.extend([layer, nn.ReLU()])
+        self.dense.append(nn.Linear([embedding_size, *hidden][-1], 1))
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.dense(absolute_difference(left, right)).squeeze(-1)
+
+
+class Cosine(Head):
+    """The cosine times a learned scale."""
+
+    def __init__(self, scale: float = 12.0) -> None:
+        super().__init__()
+        self.log_scale = nn.Parameter(torch.tensor(math.log(scale)))
+        self.midpoint = nn.Parameter(torch.tensor(0.5))
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        cosines = functional.normalize(left, dim=-1) @ functional.normalize(right, dim=-1).mT
+        return self.logits(cosines)
+
+    def logits(self, cosines: Tensor) -> Tensor:
+        return self.log_scale.exp() * (cosines.float() - self.midpoint)
+
+
+class LocalMatching(Head):
+    """The cosine of the wholes, plus how well each cell finds a match near its own place.
+
+    A cell takes its best cosine among the other image's cells, less a learned multiple of their
+    squared distance. The mean over cells, both ways, is the second score.
+    """
+
+    squared_distances: Tensor
+
+    def __init__(self, cell_grid: Sequence[int]) -> None:
+        super().__init__()
+        rows, columns, dim = cell_grid
+        if not dim:
+            raise ValueError("local matching needs an encoder with cell_dim above 0")
+        self.cells, self.dim = rows * columns, dim
+        self.whole, self.local = Cosine(12.0), Cosine(20.0)
+        self.log_stiffness = nn.Parameter(torch.tensor(math.log(0.03)))
+        places = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).float()
+        squared = (places[:, None] - places).square().sum(-1)
+        self.register_buffer("squared_distances", squared, persistent=False)
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        whole, local = self.parts(left, right)
+        return whole + local
+
+    def parts(self, left: Tensor, right: Tensor) -> list[Tensor]:
+        split = -self.cells * self.dim
+        whole = self.whole(left[..., :split], right[..., :split])
+        ours, theirs = (x[..., split:].unflatten(-1, (self.cells, self.dim)) for x in (left, right))
+        cosines = ours.flatten(-3, -2) @ theirs.transpose(-3, -2).flatten(-3, -2).mT
+        # (..., left, our cells, their cells, right): both maxima then run over whole rows.
+        cosines = cosines.unflatten(-1, (self.cells, -1)).unflatten(-3, (-1, self.cells))
+        penalty = self.log_stiffness.exp() * self.squared_distances
+        matches = cosines - penalty.to(cosines.dtype).unsqueeze(-1)
+        best = matches.amax(-2).float() + matches.amax(-3).float()
+        return [whole, self.local.logits(best.mean(-2) / 2)]

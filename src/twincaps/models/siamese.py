@@ -1,0 +1,106 @@
+"""A Siamese model: an encoder, a head, and what is needed to use them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from twincaps.data.preparation import Pixels, Preparation
+from twincaps.errors import TwincapsError
+from twincaps.models.blueprint import Blueprint, build
+from twincaps.models.calibration import Calibration
+from twincaps.models.capsules import lengths
+from twincaps.models.shapes import output_shape
+
+EMBEDDING_BATCH = 64
+COUPLES_AT_ONCE = 2048
+
+
+class Siamese(nn.Module):
+    """`encoder` and `head` are blueprints, so that the model file can rebuild them.
+
+    `classes` names the output capsules of a model that was trained as a classifier.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        preparation: Preparation,
+        encoder: Blueprint,
+        head: Blueprint,
+        default_loss: str = "softmax",
+        trust: bool = True,
+    ) -> None:
+        super().__init__()
+        self.name, self.preparation, self.default_loss = name, preparation, default_loss
+        self.blueprints = {"encoder": dict(encoder), "head": dict(head)}
+        self.calibration = Calibration()
+        self.classes: list[str] = []
+        channels, height, width = preparation.shape
+        self.encoder = build(encoder, trust, channels=channels, height=height, width=width)
+        self.embedding_size = output_shape(self.encoder, *preparation.shape).numel()
+        grid = getattr(self.encoder, "cell_grid", (0, 0, 0))
+        self.head = build(head, trust, embedding_size=self.embedding_size, cell_grid=grid)
+        for layer in self.encoder.modules():
+            if isinstance(layer, nn.Conv2d):
+                # `to` would leave a one-channel kernel's strides, and so its output, as they are.
+                layout = torch.empty_like(layer.weight, memory_format=torch.channels_last)
+                layer.weight.data = layout.copy_(layer.weight.data)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """(batch, channels, height, width) in [0, 1] -> (batch, embedding_size)."""
+        return self.encoder(images).flatten(1)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def parameter_count(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters())
+
+    def as_input(self, pixels: Pixels) -> Tensor:
+        return torch.tensor(pixels, device=self.device) / 255
+
+    @torch.no_grad()
+    def embed(self, chunks: Iterable[Pixels]) -> Tensor:
+        embeddings = [torch.empty(0, self.embedding_size, device=self.device)]
+        for chunk in chunks:
+            for pixels in np.split(chunk, range(EMBEDDING_BATCH, len(chunk), EMBEDDING_BATCH)):
+                if len(pixels):
+                    embeddings.append(self(self.as_input(pixels)).float())
+        return torch.cat(embeddings)
+
+    @torch.no_grad()
+    def scores(self, left: Tensor, right: Tensor) -> Tensor:
+        """Calibrated logits (..., left, right), worked out in blocks of bounded size."""
+        columns = min(right.shape[-2], COUPLES_AT_ONCE // 16)
+        rows = max(1, COUPLES_AT_ONCE // columns)
+        logits = torch.cat(
+            [
+                torch.cat([self.head(ours, theirs) for theirs in right.split(columns, -2)], -1)
+                for ours in left.split(rows, -2)
+            ],
+            -2,
+        )
+        if not logits.isfinite().all():
+            raise TwincapsError(
+                "The model's scores are NaN or infinite. Train it again with a lower model.optimizer.lr."
+            )
+        return self.calibration.scores(logits.float())
+
+    def confidences(self, embeddings: Tensor) -> Tensor:
+        """A classifier's confidence in each of `classes`: its capsules' lengths."""
+        return lengths(embeddings.unflatten(-1, (len(self.classes), -1)))
+
+
+def class_scores(scores: Tensor, classes: Tensor, count: int) -> Tensor:
+    """The logit of the mean probability over each class's references.
+
+    `classes` gives the class of each score on the last axis: (..., references) -> (..., count).
+    """
+    exact = scores.double().clamp(-700, 700)  # beyond which a probability underflows
+    empty = exact.new_zeros(*scores.shape[:-1], count)
+    same, other = (empty.index_add(-1, classes, side.sigmoid()) for side in (exact, -exact))
+    return same.log() - other.log()

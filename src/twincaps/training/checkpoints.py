@@ -1,0 +1,37 @@
+"""Checkpoint files: written whole, versioned, and read without running any code."""
+
+import io
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch.plugins import TorchCheckpointIO
+
+from twincaps.errors import TwincapsError
+from twincaps.files import check_format, write_whole
+
+FORMAT = 1
+BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    try:
+        checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+        check_format(path, checkpoint.get("twincaps_format"), FORMAT)
+    except (OSError, RuntimeError, EOFError, LookupError, ValueError, AttributeError, pickle.UnpicklingError) as error:
+        raise TwincapsError(
+            f"The checkpoint {path} is missing or damaged. Restore it, or delete "
+            f"{path.parent} to train this run from the start."
+        ) from error
+    return checkpoint
+
+
+class WholeCheckpointIO(TorchCheckpointIO):
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        content = io.BytesIO()
+        torch.save(checkpoint | {"twincaps_format": FORMAT}, content)
+        write_whole(path, content.getvalue())
+
+    def load_checkpoint(self, path: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return read_checkpoint(Path(path))

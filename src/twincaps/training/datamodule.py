@@ -1,0 +1,132 @@
+"""The DataModule: each step's couples, shared out among the ranks and augmented on the device."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from lightning import LightningDataModule
+from torch import Tensor
+
+from twincaps.data.augmentation import Augmentation, draw_noise
+from twincaps.data.batch import Batch
+from twincaps.data.couples import Couples, Dense
+from twincaps.data.limits import Limits
+from twincaps.data.preparation import Preparation
+from twincaps.data.source import DataSource
+from twincaps.errors import UsageError
+from twincaps.evaluation.held_out import HeldOut
+from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.progress import log
+
+VALIDATION_BATCH = 128
+
+
+@dataclass
+class Draw:
+    """One rank's share of a step, before augmentation. `pixels` is None if they are on the device."""
+
+    indices: Tensor
+    labels: Tensor
+    noise: Tensor
+    pixels: Tensor | None
+
+
+class CouplesDataModule(LightningDataModule):
+    """A step's batch is a function of (seed, step, rank), so a resumed run repeats nothing."""
+
+    def __init__(
+        self,
+        source: DataSource,
+        preparation: Preparation,
+        couples: Couples | None = None,
+        augmentation: Augmentation | None = None,
+        seed: int = 0,
+        *,
+        validation: HeldOut | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        super().__init__()
+        limits = limits or Limits()
+        self.images = source.load("train", preparation)
+        self.couples = (couples or Dense()).fitted(self.images, limits)
+        self.augmentation, self.seed = augmentation or Augmentation(), seed
+        self.validation = validation or HeldOut(
+            source.load("validation", preparation), EvaluationSettings(), limits, "the validation split"
+        )
+        if not set(self.images.class_names).isdisjoint(self.validation.images.class_names):
+            log.info(
+                "Note: validation uses held-out images of the training classes, "
+                "so its accuracy says little about new classes."
+            )
+        self._first_step = 0
+        self._on_device: Tensor | None = None
+
+    def check_ranks(self, ranks: int) -> None:
+        groups = self.couples.groups_per_step
+        if groups % ranks:
+            key = "couples.groups" if isinstance(self.couples, Dense) else "couples.batch_size"
+            raise UsageError(
+                f"{ranks} processes cannot share {key}={groups} evenly. "
+                f"Set {key}={groups + -groups % ranks}, or use fewer devices."
+            )
+
+    def draw(self, step: int, rank: int = 0, ranks: int = 1) -> Draw:
+        indices = self.couples.draw(self.images, self.seed, step)
+        noise = draw_noise(indices.shape, self.seed, step)[rank::ranks]
+        indices = indices[rank::ranks]
+        pixels = None if self._on_device is not None else torch.from_numpy(self.images.pixels(indices))
+        return Draw(torch.tensor(indices), torch.tensor(self.images.labels[indices]), noise, pixels)
+
+    def batch(self, draw: Draw) -> Batch:
+        pixels = draw.pixels if self._on_device is None else self._on_device[draw.indices]
+        assert pixels is not None
+        # Coordinates need more precision than autocast would leave them.
+        with torch.autocast(pixels.device.type, enabled=False):
+            images = self.augmentation(pixels / 255, draw.noise)
+        return Batch(images, draw.labels.flatten(1), draw.indices.flatten(1))
+
+    def train_dataloader(self) -> "_Steps":
+        assert self.trainer is not None
+        self.check_ranks(self.trainer.world_size)
+        device = self.trainer.strategy.root_device
+        size = len(self.images) * self.images.store[0].size
+        if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8:
+            self._on_device = torch.from_numpy(self.images.pixels()).to(device)
+        return _Steps(self, self.trainer.global_rank, self.trainer.world_size)
+
+    def val_dataloader(self) -> Any:
+        """Indices. Every rank gets as many batches, empty ones if need be, so none is padded."""
+        assert self.trainer is not None
+        everything = torch.arange(len(self.validation.images))
+        rank, ranks = self.trainer.global_rank, self.trainer.world_size
+        shares = [chunk[rank::ranks] for chunk in everything.split(VALIDATION_BATCH * ranks)]
+        return torch.utils.data.DataLoader(shares, batch_size=None)  # type: ignore[arg-type]
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if not isinstance(batch, Draw):
+            return batch
+        if device.type != "cpu":
+            # Pinned, so that the copy does not wait for the previous step.
+            pin = Tensor.pin_memory if device.type == "cuda" else Tensor.contiguous
+            parts = {k: pin(v).to(device, non_blocking=True) for k, v in vars(batch).items() if v is not None}
+            batch = Draw(**vars(batch) | parts)
+        return self.batch(batch)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"step": self.trainer.global_step if self.trainer else 0}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._first_step = state_dict["step"]
+
+
+@dataclass(frozen=True)
+class _Steps:
+    data: CouplesDataModule
+    rank: int
+    ranks: int
+
+    def __iter__(self) -> Iterator[Draw]:
+        for step in itertools.count(self.data._first_step):
+            yield self.data.draw(step, self.rank, self.ranks)
