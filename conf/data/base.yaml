@@ -5,6 +5,6 @@ augmentation:
   stretch: 0.16
   shift: 0.035
   turns: true
-  splice: 0.3
+  splice: 0.5
   thicken: 0.3
   lighting: 0.25

@@ -15,7 +15,7 @@ encoder:
   rounds: 1
 head:
   _target_: twincaps.models.LocalMatching
-steps: 14000
+steps: 15000
 optimizer:
   _target_: twincaps.training.Muon
-  lr: 4e-3
+  lr: 3e-3

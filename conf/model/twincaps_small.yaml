@@ -10,3 +10,5 @@ encoder:
   widths: [32, 48, 96]
   depths: [0, 1, 1]
 steps: 1400
+optimizer:
+  lr: 4e-3

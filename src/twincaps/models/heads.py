@@ -6,6 +6,7 @@ Shapes: (..., left, size) and (..., right, size) -> logits (..., left, right).
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -108,5 +109,22 @@ class LocalMatching(Head):
         cosines = cosines.unflatten(-1, (self.cells, -1)).unflatten(-3, (-1, self.cells))
         penalty = self.log_stiffness.exp() * self.squared_distances
         matches = cosines - penalty.to(cosines.dtype).unsqueeze(-1)
-        best = matches.amax(-2).float() + matches.amax(-3).float()
-        return [whole, self.local.logits(best.mean(-2) / 2)]
+        best = [_Best.apply(matches, d) if matches.requires_grad else matches.amax(d) for d in (-2, -3)]
+        return [whole, self.local.logits((best[0].float() + best[1].float()).mean(-2) / 2)]
+
+
+class _Best(torch.autograd.Function):
+    """`amax`, whose own backward pass spends a sixth of a CPU step converting boolean masks."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, dim: int) -> Tensor:
+        best = values.amax(dim, keepdim=True)
+        context.dim = dim
+        context.save_for_backward(values, best)
+        return best.squeeze(dim)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        values, best = context.saved_tensors
+        winners = torch.eq(values, best, out=torch.empty_like(values))
+        return winners.mul_(gradient.unsqueeze(context.dim) / winners.sum(context.dim, True)), None
