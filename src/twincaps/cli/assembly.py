@@ -27,8 +27,18 @@ def settings_of(group: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise UsageError(f"The `{group}` settings need the key {error}.") from error
-    except (TypeError, ValueError, IndexError, RuntimeError, ImportError, AttributeError, ArithmeticError) as error:
-        raise UsageError(f"The `{group}` settings do not work: {error}. Check them with --cfg job.") from error
+    except (
+        TypeError,
+        ValueError,
+        IndexError,
+        RuntimeError,
+        ImportError,
+        AttributeError,
+        ArithmeticError,
+    ) as error:
+        raise UsageError(
+            f"The `{group}` settings do not work: {error}. Check them with --cfg job."
+        ) from error
 
 
 def instance(settings: Config, *arguments: object, leaving: tuple[str, ...] = ()) -> Any:
@@ -45,9 +55,15 @@ def new_model(config: Config) -> Siamese:
         return stored_model(config, "init")
     with settings_of("model"):
         settings = config["model"]
-        preparation = Preparation(config["data"]["preparation"], settings["height"], settings["width"])
+        preparation = Preparation(
+            config["data"]["preparation"], settings["height"], settings["width"]
+        )
         return Siamese(
-            settings["name"], preparation, settings["encoder"], settings["head"], settings["default_loss"]
+            settings["name"],
+            preparation,
+            settings["encoder"],
+            settings["head"],
+            settings["default_loss"],
         )
 
 
@@ -72,4 +88,6 @@ def data_source(config: Config) -> DataSource:
 def suite(config: Config, source: DataSource, model: Siamese) -> Suite:
     with settings_of("evaluation"):
         settings = EvaluationSettings(**config["evaluation"])
-    return Suite(config["data"]["name"], source, model.preparation, settings, Limits(typed_keys(config)))
+    return Suite(
+        config["data"]["name"], source, model.preparation, settings, Limits(typed_keys(config))
+    )

@@ -16,7 +16,9 @@ def main() -> None:
 def evaluate(hydra_config: DictConfig) -> None:
     folder, config = hydra_app.output_folder(), hydra_app.resolved(hydra_config)
     if config["model_path"] is None:
-        raise UsageError("Name the model: model_path=outputs/RUN/model.safetensors, or model_path=pretrained.")
+        raise UsageError(
+            "Name the model: model_path=outputs/RUN/model.safetensors, or model_path=pretrained."
+        )
     if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
         raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
 

@@ -22,13 +22,17 @@ from twincaps.reporting.summary import summary_text
 from twincaps.run_folder import Config
 
 
-def tracking(config: Config | None, folder: Path, model: Siamese) -> AbstractContextManager[Dashboard | None]:
+def tracking(
+    config: Config | None, folder: Path, model: Siamese
+) -> AbstractContextManager[Dashboard | None]:
     if config and config["logger"]["name"] == "wandb":
         return job_dashboard(config, folder, model.name)
     return nullcontext()
 
 
-def describe(config: Config, model: Siamese, source: DataSource, suite: Suite, device: torch.device) -> dict[str, Any]:
+def describe(
+    config: Config, model: Siamese, source: DataSource, suite: Suite, device: torch.device
+) -> dict[str, Any]:
     cpu = f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
     return {
         "model": model.name,
@@ -39,8 +43,14 @@ def describe(config: Config, model: Siamese, source: DataSource, suite: Suite, d
         "synthetic": source.synthetic,
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "overrides": config["overrides"],
-        "fingerprints": {f"{d}/{s}": held_out.images.fingerprint for (d, s), held_out in suite.splits.items()},
-        "versions": {"twincaps": __version__, "torch": str(torch.__version__), "lightning": version("lightning")},
+        "fingerprints": {
+            f"{d}/{s}": held_out.images.fingerprint for (d, s), held_out in suite.splits.items()
+        },
+        "versions": {
+            "twincaps": __version__,
+            "torch": str(torch.__version__),
+            "lightning": version("lightning"),
+        },
     }
 
 
@@ -56,7 +66,9 @@ def finish(findings: Findings, folder: Path, tracker: Dashboard | None) -> None:
 def shell_command(name: str, **overrides: object) -> str:
     """A command that runs as printed, from the same folder and in the same environment."""
     program = [sys.executable, "-m", "twincaps"]
-    return shlex.join([*program, name, *(f"{key}={_quoted(value)}" for key, value in overrides.items())])
+    return shlex.join(
+        [*program, name, *(f"{key}={_quoted(value)}" for key, value in overrides.items())]
+    )
 
 
 def _quoted(value: object) -> str:

@@ -23,7 +23,9 @@ from twincaps.run_folder import CONFIG, Config
 
 # A wheel holds conf/ inside the package. In a checkout it lies at the top.
 _package = Path(twincaps.__file__).parent
-CONF = _package / "conf" if (_package / "conf/train.yaml").exists() else _package.parents[1] / "conf"
+CONF = (
+    _package / "conf" if (_package / "conf/train.yaml").exists() else _package.parents[1] / "conf"
+)
 
 
 def launch(config_name: str, task: Callable[[DictConfig], None]) -> None:

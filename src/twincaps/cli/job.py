@@ -32,7 +32,9 @@ from twincaps.training.modules import OptimizerFactory
 def run_job(folder: Path) -> None:
     config = read_config(folder)
     node = os.environ.get("NODE_RANK") or os.environ.get("SLURM_NODEID") or "0"
-    leads = os.environ.get("LOCAL_RANK", "0") == "0" and (node == "0" or config["trainer"]["num_nodes"] == 1)
+    leads = os.environ.get("LOCAL_RANK", "0") == "0" and (
+        node == "0" or config["trainer"]["num_nodes"] == 1
+    )
     if leads:
         with _recording_failure(folder):
             _train(folder, config, leads=True)
@@ -71,7 +73,15 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         log.info(
             "Training %s (%s parameters) on %s images of %s classes, for %s steps on %s.",
             model.name,
-            *(f"{n:,}" for n in (model.parameter_count, len(data.images), len(data.images.members), settings.max_steps)),
+            *(
+                f"{n:,}"
+                for n in (
+                    model.parameter_count,
+                    len(data.images),
+                    len(data.images.members),
+                    settings.max_steps,
+                )
+            ),
             settings.device,
         )
         fitted = fit(
@@ -87,13 +97,17 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         suite.calibrate(model.to(settings.device).eval())
         save_model(model, folder / MODEL)
         findings = suite.run(model, before.to(settings.device) if before else None)
-        findings.about = describe(config, model, source, suite, settings.device) | asdict(fitted) | {
-            "loss": loss,
-            "steps": settings.max_steps,
-            "images_seen": settings.max_steps * data.couples.draw(data.images, 0, 0).size,
-            "ranks": settings.ranks,
-            "train_fingerprint": data.images.fingerprint,
-        }
+        findings.about = (
+            describe(config, model, source, suite, settings.device)
+            | asdict(fitted)
+            | {
+                "loss": loss,
+                "steps": settings.max_steps,
+                "images_seen": settings.max_steps * data.couples.draw(data.images, 0, 0).size,
+                "ranks": settings.ranks,
+                "train_fingerprint": data.images.fingerprint,
+            }
+        )
         finish(findings, folder, tracker)
     print("Next:", shell_command("evaluate", model_path=folder / MODEL, evaluation="full"))
 
@@ -105,7 +119,9 @@ def _loss(asked: str | None, model: Siamese, listed: bool) -> str:
             "couples=dense. Use that, or loss=bce."
         )
     if listed and not asked and model.default_loss == "softmax":
-        log.info("Note: the softmax loss needs dense couples, so this run uses binary cross-entropy.")
+        log.info(
+            "Note: the softmax loss needs dense couples, so this run uses binary cross-entropy."
+        )
         return "bce"
     return asked or model.default_loss
 
@@ -116,7 +132,10 @@ def _module(
     if loss != "margin":
         return SiameseModule(model, loss, optimizer)
     if not set(data.validation.whole.class_names) <= set(data.images.class_names):
-        raise UsageError("A classifier cannot validate on classes that it never saw. Use data=mnist, or another loss.")
+        raise UsageError(
+            "A classifier cannot validate on classes that it never saw. Use data=mnist, "
+            "or another loss."
+        )
     return ClassifierModule(model, data.images.class_names, optimizer)
 
 
@@ -133,7 +152,11 @@ def _recording_failure(folder: Path) -> Iterator[None]:
         log.info("Stopped. To go on: %s", shell_command("train", resume=folder))
         raise
     except Exception as error:
-        reason = str(error) if isinstance(error, TwincapsError) else traceback.format_exception_only(error)[-1]
+        reason = (
+            str(error)
+            if isinstance(error, TwincapsError)
+            else traceback.format_exception_only(error)[-1]
+        )
         with suppress(TwincapsError):
             write_whole(folder / FAILURE, reason.strip() + "\n")
         raise

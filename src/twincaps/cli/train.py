@@ -68,7 +68,11 @@ def _settled(config: Config) -> Config:
 def _resumed(request: Config) -> tuple[Path, Config]:
     folder = Path(str(request["resume"])).resolve()
     config = read_config(folder)
-    new = [o for o in request["overrides"] if o not in config["overrides"] and not o.startswith("resume=")]
+    new = [
+        o
+        for o in request["overrides"]
+        if o not in config["overrides"] and not o.startswith("resume=")
+    ]
     if new:
         log.info("Note: a resumed run keeps its own config, so %s is ignored.", " ".join(new))
     return folder, config

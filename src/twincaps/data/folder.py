@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from twincaps.data.cache import prepare_samples
 from twincaps.data.image_set import ImageSet, Names
-from twincaps.data.listing import file_stamp, image_files
+from twincaps.data.listing import image_files
 from twincaps.data.manifest import SPLIT_NAMES, Entry, read_manifest
 from twincaps.data.preparation import Preparation
 from twincaps.data.sample import Sample
@@ -93,8 +93,7 @@ def _walk(folder: Path) -> list[Entry]:
 
 def _sample(entry: Entry) -> Sample:
     label = f"{entry.group}/{entry.label}" if entry.group else entry.label
-    name = str(entry.path)
-    return Sample(name, label, partial(str, name), file_stamp(entry.path), entry.group)
+    return Sample.of_file(entry.path, label, entry.group)
 
 
 def _identical(images: ImageSet, splits: Names) -> list[str]:

@@ -56,7 +56,9 @@ def draw_glyph(alphabet: int, character: int, drawer: int) -> Image.Image:
     """One hand's drawing of a character: slanted, stretched and shaky. Black on white."""
     strokes = _strokes(alphabet, character)
     hand = np.random.default_rng([2, alphabet, character, drawer])
-    strokes = strokes + hand.normal(0, 0.07, strokes.shape) + hand.normal(0, 0.05, (len(strokes), 1, 2))
+    strokes = (
+        strokes + hand.normal(0, 0.07, strokes.shape) + hand.normal(0, 0.05, (len(strokes), 1, 2))
+    )
     points = BEZIER @ strokes @ (np.eye(2) + hand.normal(0, 0.1, (2, 2)))
     points -= (points.min((0, 1)) + points.max((0, 1))) / 2
     points *= SIDE * hand.uniform(0.25, 0.4) / np.abs(points).max()

@@ -34,6 +34,10 @@ def image_files(folder: Path) -> Iterator[Path]:
         yield from (here / name for name in sorted(names) if is_image(PurePath(name)))
 
 
+def _refuse(error: OSError) -> None:
+    raise TwincapsError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+
 def images_by_class(folder: Path) -> dict[str, list[Path]]:
     """A subfolder for each class, or a file for each class, named by its stem."""
     classes: dict[str, list[Path]] = {}

@@ -26,7 +26,12 @@ DOWNLOADS = {
         "one-shot-classification/all_runs": "e8996daecdf12afeeb4a53a179f06b19",
     }.items()
 }
-CHARACTERS = {"background": 964, "evaluation": 659, "background_small1": 136, "background_small2": 156}
+CHARACTERS = {
+    "background": 964,
+    "evaluation": 659,
+    "background_small1": 136,
+    "background_small2": 156,
+}
 DRAWERS = RUNS = RUN_WAYS = 20
 VALIDATION_ALPHABETS = ("Armenian", "Bengali", "Grantha", "Mkhedruli_(Georgian)")
 QUERY_DRAWER, REFERENCE_DRAWER = 0, 1
@@ -37,7 +42,7 @@ UNREADABLE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, V
 
 
 class Omniglot(DataSource):
-    """Trains on `background`, validates on whole background alphabets, tests on the evaluation ones.
+    """Trains on `background`, validates on whole alphabets of it, and tests on `evaluation`.
 
     A five-alphabet set trains on all five and keeps its last checkpoint, so that the validation
     alphabets only calibrate it.

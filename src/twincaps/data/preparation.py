@@ -1,6 +1,7 @@
 """The one way from an image to an encoder's input, shared by training and prediction."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,6 +58,9 @@ class Preparation:
                 raise ImageError(f"{os.fspath(source)}: {error}") from error
             raise
         return (planes.clip(0, 1) * 255).round().astype(np.uint8)
+
+    def stacked(self, sources: Iterable[ImageInput]) -> Pixels:
+        return np.array([self(source) for source in sources], np.uint8).reshape(-1, *self.shape)
 
     def _raw(self, image: Image.Image) -> NDArray[np.float32]:
         grey = brightness(image).resize((self.width, self.height), Image.Resampling.BILINEAR)

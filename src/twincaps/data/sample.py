@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from twincaps.data.decoding import ImageInput
+from twincaps.data.listing import file_stamp
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,3 +23,8 @@ class Sample:
     stamp: str
     group: str = ""
     drawer: int | None = None
+
+    @classmethod
+    def of_file(cls, path: Path, label: str, group: str = "") -> "Sample":
+        name = str(path)
+        return cls(name, label, partial(str, name), file_stamp(path), group)

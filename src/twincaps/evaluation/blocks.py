@@ -19,8 +19,12 @@ def block_by_block(model: Siamese, images: ImageSet) -> Iterator[tuple[str, floa
     encoder = model.encoder
     if not isinstance(encoder, Stacked):
         return
-    found = torch.cat([encoder.detections(model.as_input(c)) for c in images.chunks(EMBEDDING_BATCH)])
+    found = torch.cat(
+        [encoder.detections(model.as_input(c)) for c in images.chunks(EMBEDDING_BATCH)]
+    )
     total = found.sum(1, keepdim=True)
     shares = (found * total).sum((0, 2)) / total.square().sum()
-    for name, share, so_far in zip(encoder.block_names, shares, found.cumsum(1).unbind(1), strict=True):
+    for name, share, so_far in zip(
+        encoder.block_names, shares, found.cumsum(1).unbind(1), strict=True
+    ):
         yield name, float(share), encoder.read_out(so_far)

@@ -34,7 +34,10 @@ class Findings:
         return [
             row
             for row in self.rows
-            if all(key in row if value is ... else row.get(key) == value for key, value in wanted.items())
+            if all(
+                key in row if value is ... else row.get(key) == value
+                for key, value in wanted.items()
+            )
         ]
 
     @property
@@ -63,8 +66,18 @@ class Findings:
                 return cls(about, rows)
             with np.load(path, allow_pickle=False) as arrays:
                 return cls(about, rows, dict(arrays))
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile) as error:
-            raise TwincapsError(f"{path} is damaged ({error}). Evaluate the run's model again.") from error
+        except (
+            OSError,
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            EOFError,
+            zipfile.BadZipFile,
+        ) as error:
+            raise TwincapsError(
+                f"{path} is damaged ({error}). Evaluate the run's model again."
+            ) from error
 
 
 def outcomes_key(row: Row) -> str:

@@ -36,10 +36,14 @@ class HeldOut:
         self.images = images = images.sample(settings.max_classes, each, settings.seed)
         # Groups of one class make no trial, and are treated as one group.
         self.grouped = most_ways(images, within=True) > 1
-        self.ways = limits.fit("evaluation.ways", settings.ways, most_ways(images, self.grouped), where)
+        self.ways = limits.fit(
+            "evaluation.ways", settings.ways, most_ways(images, self.grouped), where
+        )
         self.max_ways, self.shots = self.ways, 1
         if "between" in settings.protocols:
-            self.max_ways = limits.fit("evaluation.max_ways", settings.max_ways, len(images.members), where)
+            self.max_ways = limits.fit(
+                "evaluation.max_ways", settings.max_ways, len(images.members), where
+            )
             most_shots = max(1, sorted(images.class_sizes)[-self.ways] - 1)
             self.shots = limits.fit("evaluation.shots", settings.shots, int(most_shots), where)
 

@@ -19,7 +19,9 @@ OPEN_SET_SIZES = ((5, True), (20, True), (500, False))  # known classes, and whe
 OPEN_SET_COUPLES = 1_000_000
 
 
-def result(protocol: str, right: Floats, clusters: Indices, ways: int, shots: int = 1, **more: object) -> Row:
+def result(
+    protocol: str, right: Floats, clusters: Indices, ways: int, shots: int = 1, **more: object
+) -> Row:
     """A row of metrics.json. It carries each trial's outcome until the findings file it."""
     accuracy, low, high = mean_with_interval(right, clusters)
     return {
@@ -68,7 +70,9 @@ def official(scorer: Scorer, runs: ImageSet, trials: Trials) -> Iterator[Row]:
     yield result("official", right, run_numbers, trials.references.shape[1])
 
 
-def open_set(scorer: Scorer, held_out: HeldOut, calibration: Calibration, fitted_here: bool) -> Iterator[Row]:
+def open_set(
+    scorer: Scorer, held_out: HeldOut, calibration: Calibration, fitted_here: bool
+) -> Iterator[Row]:
     """Each query is asked twice: with its class among the known ones, and without.
 
     The accuracy is the share of known queries that are accepted with the right label.

@@ -10,14 +10,12 @@ from torch import Tensor
 from twincaps.data.image_set import ImageSet
 from twincaps.errors import TwincapsError
 from twincaps.evaluation.trials import Trials
-from twincaps.models.siamese import Siamese, class_scores
+from twincaps.models.siamese import COUPLES_AT_ONCE, Siamese, class_scores
 from twincaps.progress import progress_bar
 
 Floats = NDArray[np.float64]
 # Queries (trials,) and references (trials, count) -> scores (trials, count). Higher is more alike.
 Scorer = Callable[[Tensor, Tensor], Tensor]
-
-COUPLES_AT_ONCE = 512
 
 
 def embed_images(model: Siamese, images: ImageSet, view: int = 0) -> Tensor:

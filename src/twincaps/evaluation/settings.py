@@ -11,7 +11,15 @@ CHOICES: dict[str, tuple[object, ...]] = {
     "baselines": ("chance", "pixels", "hausdorff"),
     "views": (1, 8),
 }
-MINIMA = {"ways": 2, "max_ways": 1, "shots": 1, "trials": 10, "images_per_class": 2, "max_classes": 2, "seed": 0}
+MINIMA = {
+    "ways": 2,
+    "max_ways": 1,
+    "shots": 1,
+    "trials": 10,
+    "images_per_class": 2,
+    "max_classes": 2,
+    "seed": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -32,9 +40,17 @@ class EvaluationSettings:
         for key, allowed in CHOICES.items():
             value = getattr(self, key)
             needs_one = key != "baselines"
-            if not isinstance(value, list | tuple) or set(value) - set(allowed) or (needs_one and not value):
-                raise UsageError(f"evaluation.{key} is {value}. Give a list drawn from {list(allowed)}.")
+            if (
+                not isinstance(value, list | tuple)
+                or set(value) - set(allowed)
+                or (needs_one and not value)
+            ):
+                raise UsageError(
+                    f"evaluation.{key} is {value}. Give a list drawn from {list(allowed)}."
+                )
         for key, least in MINIMA.items():
             value = getattr(self, key)
             if not isinstance(value, int) or value < least:
-                raise UsageError(f"evaluation.{key} is {value}. Give a whole number from {least} up.")
+                raise UsageError(
+                    f"evaluation.{key} is {value}. Give a whole number from {least} up."
+                )

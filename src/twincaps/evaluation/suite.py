@@ -42,9 +42,14 @@ class Suite:
             raise UsageError("Eight views need a square input. Set evaluation.views=[1].")
         self.name, self.preparation, self.settings = name, preparation, settings
         self.validation = HeldOut(
-            source.load("validation", preparation), settings, limits, f"the validation split of {name}"
+            source.load("validation", preparation),
+            settings,
+            limits,
+            f"the validation split of {name}",
         )
-        self.splits = {(name, "validation"): self.validation} if "validation" in settings.splits else {}
+        self.splits = (
+            {(name, "validation"): self.validation} if "validation" in settings.splits else {}
+        )
         self.official_runs = None
         if "test" not in settings.splits:
             return
@@ -58,7 +63,9 @@ class Suite:
         # Transfer is a protocol for Omniglot's models, and other data should need no download.
         if "mnist" in settings.protocols and source.has_official_runs:
             digits = replace(settings, protocols=["between"], ways=10, max_ways=10)
-            self.splits["mnist", "test"] = HeldOut(Mnist().load("test", preparation), digits, Limits(), "MNIST")
+            self.splits["mnist", "test"] = HeldOut(
+                Mnist().load("test", preparation), digits, Limits(), "MNIST"
+            )
 
     def calibrate(self, model: Siamese) -> None:
         """Fit the model's probabilities and thresholds on the validation split."""
@@ -71,7 +78,9 @@ class Suite:
         findings = Findings({"data": self.name})
         for (data, split), held_out in self.splits.items():
             log.info("Evaluating on the %s split of %s", split, data)
-            rows = self._split_rows(model, before, held_out, findings if data == self.name else None)
+            rows = self._split_rows(
+                model, before, held_out, findings if data == self.name else None
+            )
             _file(findings, rows, data, split)
         if self.official_runs is not None:
             trials = official_trials(self.official_runs)
@@ -89,7 +98,10 @@ class Suite:
         if model.classes and set(held_out.whole.class_names) <= set(model.classes):
             yield _classification(model, held_out.whole, embed_images(model, held_out.whole))
             for name, share, embeddings in block_by_block(model, held_out.whole):
-                yield _classification(model, held_out.whole, embeddings) | {"block": name, "share": share}
+                yield _classification(model, held_out.whole, embeddings) | {
+                    "block": name,
+                    "share": share,
+                }
         elif pictured and held_out is self.splits.get((self.name, "test"), self.validation):
             for name, share, embeddings in block_by_block(model, held_out.images):
                 scores = score_trials(model_scorer(model, [embeddings]), held_out.within)
@@ -97,13 +109,22 @@ class Suite:
                 yield row | {"block": name, "share": share}
 
     def _protocol_rows(
-        self, scorer: Scorer, held_out: HeldOut, marks: Row, calibration: Calibration, pictured: Findings | None
+        self,
+        scorer: Scorer,
+        held_out: HeldOut,
+        marks: Row,
+        calibration: Calibration,
+        pictured: Findings | None,
     ) -> Iterator[Row]:
         wanted, baseline = held_out.settings.protocols, marks.get("baseline")
         if "verification" in wanted and baseline in (None, "before"):
             yield from protocols.verification(scorer, held_out)
         if "within" in wanted:
-            trials = held_out.within.first(HAUSDORFF_TRIALS) if baseline == "hausdorff" else held_out.within
+            trials = (
+                held_out.within.first(HAUSDORFF_TRIALS)
+                if baseline == "hausdorff"
+                else held_out.within
+            )
             scores = score_trials(scorer, trials)
             yield from protocols.within(scores, held_out.images, trials, by_group=not marks)
             if pictured and not marks:
@@ -113,9 +134,13 @@ class Suite:
             if not marks:
                 yield from protocols.n_shot(scorer, held_out)
         if "open_set" in wanted and not marks:
-            yield from protocols.open_set(scorer, held_out, calibration, held_out is self.validation)
+            yield from protocols.open_set(
+                scorer, held_out, calibration, held_out is self.validation
+            )
 
-    def _scorers(self, model: Siamese, before: Siamese | None, images: ImageSet) -> Iterator[tuple[Row, Scorer]]:
+    def _scorers(
+        self, model: Siamese, before: Siamese | None, images: ImageSet
+    ) -> Iterator[tuple[Row, Scorer]]:
         """Everything that sits the trials, with the keys that mark its rows."""
         views = [embed_images(model, images, view) for view in range(max(self.settings.views))]
         yield {}, model_scorer(model, views[:1])

@@ -46,7 +46,8 @@ def _outside_class(target: str, trust: bool) -> type[nn.Module]:
         kind = resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
         raise TwincapsError(
-            f"Cannot import {target}: {error}. Install its package, or add its folder to PYTHONPATH."
+            f"Cannot import {target}: {error}. Install its package, or add its "
+            "folder to PYTHONPATH."
         ) from error
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise TwincapsError(f"{target} is not a torch.nn.Module class.")

@@ -26,10 +26,17 @@ class Calibration:
     thresholds: list[list[float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        table = np.array(self.thresholds, dtype=float).reshape(len(self.references), len(self.rates))
+        table = np.array(self.thresholds, dtype=float).reshape(
+            len(self.references), len(self.rates)
+        )
         axes = np.array([self.scale, *self.references, *self.rates], dtype=float)
         finite = np.isfinite([*axes, *table.flat, self.offset + 0.0]).all()
-        if not finite or axes.min() <= 0 or not math.isfinite(self.scale) or max(self.rates, default=0) >= 1:
+        if (
+            not finite
+            or axes.min() <= 0
+            or not math.isfinite(self.scale)
+            or max(self.rates, default=0) >= 1
+        ):
             raise ValueError("its calibration is out of range")
         if self.references and len(self.rates) < 2:
             raise ValueError("its calibration has too few rates")

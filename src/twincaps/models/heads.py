@@ -109,7 +109,9 @@ class LocalMatching(Head):
         cosines = cosines.unflatten(-1, (self.cells, -1)).unflatten(-3, (-1, self.cells))
         penalty = self.log_stiffness.exp() * self.squared_distances
         matches = cosines - penalty.to(cosines.dtype).unsqueeze(-1)
-        best = [_Best.apply(matches, d) if matches.requires_grad else matches.amax(d) for d in (-2, -3)]
+        best = [
+            _Best.apply(matches, d) if matches.requires_grad else matches.amax(d) for d in (-2, -3)
+        ]
         return [whole, self.local.logits((best[0].float() + best[1].float()).mean(-2) / 2)]
 
 

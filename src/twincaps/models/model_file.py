@@ -20,7 +20,15 @@ from twincaps.models.siamese import Siamese
 FORMAT = 1
 PRETRAINED = Path(__file__).parent / "pretrained.safetensors"
 REFERENCE_PIXELS = "references.pixels"
-MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
+MALFORMED = (
+    KeyError,
+    IndexError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    ArithmeticError,
+    RuntimeError,
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +113,9 @@ def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool)
 
 
 def _references(description: dict[str, Any], pixels: Tensor, model: Siamese) -> References:
-    labels, names = ([str(x) for x in description["references"][key]] for key in ("labels", "names"))
+    labels, names = (
+        [str(x) for x in description["references"][key]] for key in ("labels", "names")
+    )
     expected = (len(labels), *model.preparation.shape)
     if pixels.shape != expected or pixels.dtype != torch.uint8 or len(names) != len(labels):
         raise ValueError("its references do not match their labels")

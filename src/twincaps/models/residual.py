@@ -33,7 +33,7 @@ class ResidualCapsules(nn.Module):
     """Each stage halves the picture, then has `depths[stage]` residual blocks.
 
     The embedding is 16 capsules of 16 numbers, as one unit vector. With `cell_dim`, a unit vector
-    for each cell of the last stage follows. `capsules=False` puts a linear layer in place of routing.
+    for each cell of the last stage follows. `capsules=False` swaps routing for a linear layer.
     """
 
     def __init__(
@@ -50,7 +50,11 @@ class ResidualCapsules(nn.Module):
         super().__init__()
         self.stages = nn.Sequential()
         for stage, (size, depth) in enumerate(zip(widths, depths, strict=True)):
-            halving = convolution(widths[stage - 1], size, 3, 2) if stage else convolution(channels, size, 6, 2)
+            halving = (
+                convolution(widths[stage - 1], size, 3, 2)
+                if stage
+                else convolution(channels, size, 6, 2)
+            )
             self.stages.extend([halving, nn.ReLU(inplace=True)])
             self.stages.extend([ResidualBlock(size) for _ in range(depth)])
         shape = output_shape(self.stages, channels, height, width)
@@ -67,7 +71,9 @@ class ResidualCapsules(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         maps = self.stages(images)
         primary = as_capsules(self.primary(maps), PRIMARY_DIM)
-        whole = self.whole(squash(primary) if isinstance(self.whole, Routing) else primary.flatten(1))
+        whole = self.whole(
+            squash(primary) if isinstance(self.whole, Routing) else primary.flatten(1)
+        )
         parts = [functional.normalize(whole.flatten(1).float(), dim=1)]
         if self.cells is not None:
             parts.append(functional.normalize(self.cells(maps).float().permute(0, 2, 3, 1), dim=3))

@@ -14,7 +14,7 @@ from twincaps.models.capsules import lengths
 from twincaps.models.shapes import output_shape
 
 EMBEDDING_BATCH = 64
-COUPLES_AT_ONCE = 2048
+COUPLES_AT_ONCE = 512  # few enough for local matching to stay in the processor's cache
 
 
 class Siamese(nn.Module):
@@ -75,7 +75,7 @@ class Siamese(nn.Module):
     @torch.no_grad()
     def scores(self, left: Tensor, right: Tensor) -> Tensor:
         """Calibrated logits (..., left, right), worked out in blocks of bounded size."""
-        columns = min(right.shape[-2], COUPLES_AT_ONCE // 16)
+        columns = min(right.shape[-2], COUPLES_AT_ONCE // 8)
         rows = max(1, COUPLES_AT_ONCE // columns)
         logits = torch.cat(
             [
@@ -86,7 +86,8 @@ class Siamese(nn.Module):
         )
         if not logits.isfinite().all():
             raise TwincapsError(
-                "The model's scores are NaN or infinite. Train it again with a lower model.optimizer.lr."
+                "The model's scores are NaN or infinite. Train it again with a lower "
+                "model.optimizer.lr."
             )
         return self.calibration.scores(logits.float())
 

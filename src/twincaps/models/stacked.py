@@ -12,7 +12,7 @@ TYPES, DIM, OUTPUT_DIM = 12, 8, 16
 
 
 class Block(nn.Module):
-    """Detects capsules v in x, and by reverse detection rebuilds the part r of x that they explain."""
+    """Detects capsules v in x. Reverse detection rebuilds the part r of x that they explain."""
 
     def __init__(self, shape: torch.Size, capsules: int, rounds: int, rebuilds: bool) -> None:
         super().__init__()
@@ -61,7 +61,9 @@ class Stacked(nn.Module):
             nn.BatchNorm2d(stem_channels),
         )
         for place, stride in enumerate(stem_strides[1:]):
-            self.stem.append(ConvCaps(TYPES * DIM if place else stem_channels, TYPES, DIM, 3, stride))
+            self.stem.append(
+                ConvCaps(TYPES * DIM if place else stem_channels, TYPES, DIM, 3, stride)
+            )
         shape = output_shape(self.stem, channels, height, width)
         branch = [trend_blocks + (0 if share_branch else i) for i in range(branch_blocks)]
         self.order = [*range(trend_blocks), *branch]

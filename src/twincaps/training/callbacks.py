@@ -20,7 +20,7 @@ CHECK_EVERY_STEPS = 25  # looking at the weights waits for the device
 
 
 class Checkpoints(Callback):
-    """Validates `validations` times, keeps best.ckpt and last.ckpt, and stops cleanly on a signal."""
+    """Validates `validations` times, keeps the best and last checkpoints, and stops on a signal."""
 
     def __init__(self, folder: Path, validations: int, keep_last: bool) -> None:
         self.folder, self.validations, self.keep_last = folder, validations, keep_last
@@ -80,7 +80,11 @@ class Checkpoints(Callback):
 
 def _check_finite(module: LightningModule, step: int) -> None:
     """A NaN loss on any rank reaches every rank's weights through the gradient."""
-    if not torch.stack([parameter.detach().sum() for parameter in module.parameters()]).isfinite().all():
+    if (
+        not torch.stack([parameter.detach().sum() for parameter in module.parameters()])
+        .isfinite()
+        .all()
+    ):
         raise TwincapsError(
             f"The loss went to NaN by step {step}. Train again with a lower model.optimizer.lr, "
             "or with trainer.precision=32-true."
@@ -107,7 +111,9 @@ class Progress(Callback):
     def on_train_batch_start(self, *_: Any) -> None:
         self._since = self._since or time.perf_counter()
 
-    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any
+    ) -> None:
         if trainer.global_step % CHECK_EVERY_STEPS == 0:
             self._bar.set_postfix_str(f"loss {float(outputs['loss']):.3f}", refresh=False)
         self._bar.update()

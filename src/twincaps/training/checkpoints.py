@@ -19,7 +19,15 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
         check_format(path, checkpoint.get("twincaps_format"), FORMAT)
-    except (OSError, RuntimeError, EOFError, LookupError, ValueError, AttributeError, pickle.UnpicklingError) as error:
+    except (
+        OSError,
+        RuntimeError,
+        EOFError,
+        LookupError,
+        ValueError,
+        AttributeError,
+        pickle.UnpicklingError,
+    ) as error:
         raise TwincapsError(
             f"The checkpoint {path} is missing or damaged. Restore it, or delete "
             f"{path.parent} to train this run from the start."
@@ -28,7 +36,9 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 
 class WholeCheckpointIO(TorchCheckpointIO):
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
         content = io.BytesIO()
         torch.save(checkpoint | {"twincaps_format": FORMAT}, content)
         write_whole(path, content.getvalue())

@@ -25,7 +25,7 @@ VALIDATION_BATCH = 128
 
 @dataclass
 class Draw:
-    """One rank's share of a step, before augmentation. `pixels` is None if they are on the device."""
+    """One rank's share of a step, not yet augmented. `pixels` is None if the device has them."""
 
     indices: Tensor
     labels: Tensor
@@ -53,7 +53,10 @@ class CouplesDataModule(LightningDataModule):
         self.couples = (couples or Dense()).fitted(self.images, limits)
         self.augmentation, self.seed = augmentation or Augmentation(), seed
         self.validation = validation or HeldOut(
-            source.load("validation", preparation), EvaluationSettings(), limits, "the validation split"
+            source.load("validation", preparation),
+            EvaluationSettings(),
+            limits,
+            "the validation split",
         )
         if not set(self.images.class_names).isdisjoint(self.validation.images.class_names):
             log.info(
@@ -76,7 +79,9 @@ class CouplesDataModule(LightningDataModule):
         indices = self.couples.draw(self.images, self.seed, step)
         noise = draw_noise(indices.shape, self.seed, step)[rank::ranks]
         indices = indices[rank::ranks]
-        pixels = None if self._on_device is not None else torch.from_numpy(self.images.pixels(indices))
+        pixels = (
+            None if self._on_device is not None else torch.from_numpy(self.images.pixels(indices))
+        )
         return Draw(torch.tensor(indices), torch.tensor(self.images.labels[indices]), noise, pixels)
 
     def batch(self, draw: Draw) -> Batch:
@@ -104,13 +109,19 @@ class CouplesDataModule(LightningDataModule):
         shares = [chunk[rank::ranks] for chunk in everything.split(VALIDATION_BATCH * ranks)]
         return torch.utils.data.DataLoader(shares, batch_size=None)  # type: ignore[arg-type]
 
-    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Any:
         if not isinstance(batch, Draw):
             return batch
         if device.type != "cpu":
             # Pinned, so that the copy does not wait for the previous step.
             pin = Tensor.pin_memory if device.type == "cuda" else Tensor.contiguous
-            parts = {k: pin(v).to(device, non_blocking=True) for k, v in vars(batch).items() if v is not None}
+            parts = {
+                k: pin(v).to(device, non_blocking=True)
+                for k, v in vars(batch).items()
+                if v is not None
+            }
             batch = Draw(**vars(batch) | parts)
         return self.batch(batch)
 

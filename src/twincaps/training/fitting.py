@@ -64,7 +64,9 @@ def fit(
         module.batch_loss = torch.compile(module.batch_loss, dynamic=False)  # type: ignore[method-assign]
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        trainer.fit(module, data, ckpt_path=folder / LAST if first_step else None, weights_only=True)
+        trainer.fit(
+            module, data, ckpt_path=folder / LAST if first_step else None, weights_only=True
+        )
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -31,7 +31,9 @@ class TrainerSettings:
     def __post_init__(self) -> None:
         for key, allowed in CHOICES.items():
             if getattr(self, key) not in allowed:
-                raise UsageError(f"trainer.{key} is {getattr(self, key)}. Use one of {', '.join(allowed)}.")
+                raise UsageError(
+                    f"trainer.{key} is {getattr(self, key)}. Use one of {', '.join(allowed)}."
+                )
         for key in ("max_steps", "validations", "num_nodes", "devices"):
             value = getattr(self, key)
             if (key, value) != ("devices", "auto") and (type(value) is not int or value < 1):
@@ -40,14 +42,17 @@ class TrainerSettings:
         if self.device.type == "cuda" and not 0 < self.processes <= gpus:
             raise UsageError(
                 f"This trainer needs {max(1, self.processes)} GPU(s), and torch finds {gpus}. "
-                "Use trainer=cpu or trainer=ddp_cpu, or check the driver and that torch is a CUDA build."
+                "Use trainer=cpu or trainer=ddp_cpu, or check the driver and that torch "
+                "is a CUDA build."
             )
         if self.ranks > 1 and self.strategy != "ddp":
             raise UsageError("Several devices need trainer=ddp, or trainer=ddp_cpu.")
 
     @property
     def device(self) -> torch.device:
-        on_gpu = self.accelerator == "gpu" or (self.accelerator == "auto" and torch.cuda.is_available())
+        on_gpu = self.accelerator == "gpu" or (
+            self.accelerator == "auto" and torch.cuda.is_available()
+        )
         return torch.device("cuda" if on_gpu else "cpu")
 
     @property
@@ -77,9 +82,13 @@ class TrainerSettings:
         if self.num_nodes > 1 and "SLURM_NODEID" in os.environ:
             slurm = SLURMEnvironment()
             os.environ["NODE_RANK"] = os.environ["SLURM_NODEID"]
-            os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"] = slurm.main_address, str(slurm.main_port)
+            os.environ["MASTER_ADDR"], os.environ["MASTER_PORT"] = (
+                slurm.main_address,
+                str(slurm.main_port),
+            )
         if self.num_nodes > 1 and "MASTER_ADDR" not in os.environ:
             raise UsageError(
-                "Several nodes need Slurm, or MASTER_ADDR, MASTER_PORT and NODE_RANK set on each node."
+                "Several nodes need Slurm, or MASTER_ADDR, MASTER_PORT and NODE_RANK "
+                "set on each node."
             )
         return LightningEnvironment()

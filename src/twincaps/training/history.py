@@ -39,7 +39,9 @@ class History(Logger):
     @rank_zero_only
     def finalize(self, status: str) -> None:
         text = io.StringIO()
-        writer = csv.DictWriter(text, list(dict.fromkeys(["step", *(k for r in self.rows for k in r)])))
+        writer = csv.DictWriter(
+            text, list(dict.fromkeys(["step", *(k for r in self.rows for k in r)]))
+        )
         writer.writeheader()
         writer.writerows(self.rows)
         write_whole(self.path, text.getvalue())

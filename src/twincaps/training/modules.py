@@ -10,7 +10,11 @@ from lightning import LightningModule
 from torch import Tensor
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LambdaLR
-from torchmetrics.functional.classification import binary_accuracy, binary_auroc, multiclass_accuracy
+from torchmetrics.functional.classification import (
+    binary_accuracy,
+    binary_auroc,
+    multiclass_accuracy,
+)
 
 from twincaps.data.batch import Batch, sides
 from twincaps.errors import UsageError
@@ -30,7 +34,9 @@ DEFAULT_OPTIMIZER = partial(AdamW, lr=3e-3, weight_decay=0.05)
 
 def one_cycle(step: int, steps: int) -> float:
     """Up in a straight line for a tenth of the steps, then down to zero."""
-    return max(0.0, min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1.0))
+    return max(
+        0.0, min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1.0)
+    )
 
 
 class _Module(LightningModule):
@@ -65,7 +71,7 @@ class _Module(LightningModule):
         self._embeddings[indices] = self.model.embed([self.held_out.images.pixels(indices.numpy())])
 
     def on_validation_epoch_end(self) -> None:
-        # Each rank filled its own rows, so the sum is the whole set, and every rank judges the same.
+        # Each rank filled its own rows, so the sum is the whole set, the same on every rank.
         embeddings = self.trainer.strategy.reduce(self._embeddings, reduce_op="sum")
         self.validation_metrics = self.judge(embeddings)
         self.log_dict(self.validation_metrics)
@@ -93,7 +99,9 @@ class SiameseModule(_Module):
     ) -> None:
         super().__init__(model, optimizer)
         if loss not in losses.COUPLE_LOSSES:
-            raise UsageError(f"Unknown loss {loss!r}. Use one of {', '.join(losses.COUPLE_LOSSES)}.")
+            raise UsageError(
+                f"Unknown loss {loss!r}. Use one of {', '.join(losses.COUPLE_LOSSES)}."
+            )
         self.couple_loss = losses.COUPLE_LOSSES[loss]
         model.classes = []
 
@@ -101,7 +109,9 @@ class SiameseModule(_Module):
         left, right = sides(self.model(batch.images).unflatten(0, batch.labels.shape))
         head, similar, different = self.model.head, batch.similar, batch.different
         parts = head.parts(left, right) if isinstance(head, Head) else [head(left, right)]
-        return torch.stack([self.couple_loss(part.float(), similar, different) for part in parts]).sum()
+        return torch.stack(
+            [self.couple_loss(part.float(), similar, different) for part in parts]
+        ).sum()
 
     def judge(self, embeddings: Tensor) -> dict[str, float]:
         scorer = model_scorer(self.model, [embeddings])
@@ -125,7 +135,8 @@ class ClassifierModule(_Module):
         super().__init__(model, optimizer)
         if model.embedding_size != 16 * len(classes):
             raise UsageError(
-                f"The margin loss needs a 16-number capsule for each of the {len(classes)} classes, "
+                "The margin loss needs a 16-number capsule for each of the "
+                f"{len(classes)} classes, "
                 f"but the encoder gives {model.embedding_size} numbers. "
                 f"Use model=stacked model.encoder.capsules={len(classes)}."
             )
@@ -133,10 +144,14 @@ class ClassifierModule(_Module):
         model.head.requires_grad_(False)
 
     def batch_loss(self, batch: Batch) -> Tensor:
-        return losses.margin(self.model.confidences(self.model(batch.images)), batch.labels.flatten())
+        return losses.margin(
+            self.model.confidences(self.model(batch.images)), batch.labels.flatten()
+        )
 
     def judge(self, embeddings: Tensor) -> dict[str, float]:
         classes = self.model.classes
-        truth = torch.tensor(np.searchsorted(np.array(classes, object), self.held_out.images.classes))
+        truth = torch.tensor(
+            np.searchsorted(np.array(classes, object), self.held_out.images.classes)
+        )
         guesses = self.model.confidences(embeddings).argmax(1).cpu()
         return {SCORE: float(multiclass_accuracy(guesses, truth, len(classes), average="micro"))}

@@ -19,7 +19,12 @@ class Muon(torch.optim.AdamW):
     """
 
     def __init__(
-        self, params: ParamsT, lr: float, weight_decay: float, boost: float = 5.0, fused: bool | None = None
+        self,
+        params: ParamsT,
+        lr: float,
+        weight_decay: float,
+        boost: float = 5.0,
+        fused: bool | None = None,
     ) -> None:
         super().__init__(params, lr, weight_decay=weight_decay, fused=fused)
         self.boost = boost
@@ -32,7 +37,9 @@ class Muon(torch.optim.AdamW):
                 # The first layer sees pixels, and a 1×1 convolution is an output layer.
                 is_hidden = weight.ndim == 4 and weight.shape[1] > 3 and weight.shape[2] > 1
                 if is_hidden and weight.grad is not None:
-                    self._update(weight, weight.grad, self.boost * group["lr"], group["weight_decay"])
+                    self._update(
+                        weight, weight.grad, self.boost * group["lr"], group["weight_decay"]
+                    )
                     weight.grad = None  # so that AdamW passes over it
         super().step()
         return loss

@@ -1,0 +1,58 @@
+"""`predict --html`: each query beside its nearest references, the least certain first."""
+
+import bisect
+import io
+from pathlib import Path
+
+from twincaps.cli.answers import Answer, Failure, Output
+from twincaps.data.preparation import Pixels
+from twincaps.models.model_file import References
+from twincaps.reporting.pages import as_picture, png_address, write_page
+
+MAX_SHOWN = 500
+
+
+class Page(Output):
+    def __init__(self, path: Path, references: References) -> None:
+        self._path, self._total = path, 0
+        self._references = dict(zip(references.names, references.pixels, strict=True))
+        self._least_certain: list[Answer] = []
+        self._failures: list[str] = []
+
+    def write(self, answer: Answer | Failure) -> None:
+        if isinstance(answer, Failure):
+            self._failures.append(answer.error)
+            del self._failures[MAX_SHOWN:]
+        else:
+            self._total += 1
+            bisect.insort(self._least_certain, answer, key=lambda each: each.prediction.score)
+            del self._least_certain[MAX_SHOWN:]
+
+    def close(self) -> None:
+        rows = [
+            {
+                "path": answer.path,
+                "picture": _address(answer.pixels),
+                "prediction": answer.prediction,
+                "nearest": [
+                    (m, _address(self._references[m.reference])) for m in answer.prediction.ranked
+                ],
+            }
+            for answer in self._least_certain
+        ]
+        write_page(
+            self._path,
+            "predictions.html",
+            title="Predictions",
+            rows=rows,
+            total=self._total,
+            failures=self._failures,
+        )
+
+
+def _address(pixels: Pixels) -> str:
+    content = io.BytesIO()
+    as_picture((255 - pixels if len(pixels) == 1 else pixels).transpose(1, 2, 0)).save(
+        content, "PNG"
+    )
+    return png_address(content.getvalue())

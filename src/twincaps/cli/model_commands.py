@@ -1,0 +1,106 @@
+"""`verify`, `enroll`, `calibrate` and `export`."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from twincaps.data.cache import prepare_samples
+from twincaps.data.listing import images_by_class
+from twincaps.data.sample import Sample
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.files import PathLike
+from twincaps.inference.recognizer import read_references
+from twincaps.models.devices import pick_device
+from twincaps.models.model_file import References, load_with_references, model_path, save_model
+from twincaps.models.siamese import Siamese
+from twincaps.progress import log
+
+
+def verify(arguments: Namespace) -> None:
+    model, _ = opened(arguments.model, arguments)
+    embeddings = model.embed([model.preparation.stacked([arguments.first, arguments.second])])
+    score = model.scores(*embeddings.split(1)).double()
+    same = score > model.calibration.threshold(1, arguments.false_accept)
+    print(
+        f"{'same' if same else 'different'}  probability {float(score.sigmoid()):.3f}  score "
+        f"{float(score):.2f}"
+    )
+
+
+def enroll(arguments: Namespace) -> None:
+    classes = _classes(arguments)
+    model, _ = opened(arguments.model, arguments)
+    references = read_references(classes, model.preparation)
+    save_model(model, arguments.out, references)
+    print(
+        f"Saved {len(references.labels):,} references of {len(classes):,} classes in "
+        f"{arguments.out}"
+    )
+
+
+def calibrate(arguments: Namespace) -> None:
+    from twincaps.inference import calibrating
+
+    samples = [
+        Sample.of_file(path, label)
+        for label, paths in _classes(arguments).items()
+        for path in paths
+    ]
+    model, references = opened(arguments.model, arguments)
+    images, skipped = prepare_samples(samples, model.preparation)
+    for reason in skipped:
+        log.warning("Skipped %s", reason)
+    check = calibrating.calibrate(model, images, arguments.false_accept)
+    save_model(model, arguments.out, references)
+    print(
+        f"Calibrated on {len(images):,} images of {len(images.members):,} classes, and saved "
+        f"{arguments.out}"
+    )
+    if images.class_sizes.max() < 2:
+        print("No class has two images, so only the thresholds were fitted.")
+    if check:
+        print(
+            f"On classes held out of the fit, {check.rate:.1%} of unknowns were accepted "
+            f"(95% interval {check.low:.1%} to {check.high:.1%}) among "
+            f"{check.references} references. "
+            f"The target is {arguments.false_accept:.1%}."
+        )
+    else:
+        print(
+            "These are too few to tell what false-accept rate the thresholds reach. That takes "
+            f"{calibrating.MIN_CLASSES_TO_TELL} classes and "
+            f"{calibrating.MIN_EXPECTED_ACCEPTS / arguments.false_accept:.0f} images."
+        )
+    if skipped:
+        raise TwincapsError(f"{len(skipped)} images could not be used.")
+
+
+def export(arguments: Namespace) -> None:
+    from twincaps.inference.onnx_export import export_onnx
+
+    check_output(arguments.out, [model_path(arguments.model)])
+    export_onnx(opened(arguments.model, arguments)[0], arguments.out)
+    print(f"Saved {arguments.out}")
+
+
+def opened(path: PathLike | None, arguments: Namespace) -> tuple[Siamese, References | None]:
+    model, references = load_with_references(path, arguments.trust)
+    return model.to(pick_device(arguments.device)), references
+
+
+def check_output(output: Path, inputs: Iterable[PathLike]) -> None:
+    if output.is_dir():
+        raise UsageError(f"{output} is a folder. Name a file to write.")
+    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
+        raise UsageError(
+            f"{output} is one of the inputs, and is never overwritten. Choose another name."
+        )
+
+
+def _classes(arguments: Namespace) -> dict[str, list[Path]]:
+    classes = images_by_class(arguments.folder)
+    check_output(
+        arguments.out,
+        [model_path(arguments.model), *(p for paths in classes.values() for p in paths)],
+    )
+    return classes

@@ -1,0 +1,1 @@
+"""Use a trained model: recognise, calibrate and export."""

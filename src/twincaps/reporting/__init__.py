@@ -1,0 +1,1 @@
+"""Tables, figures, HTML pages and W&B, all made from finished runs."""

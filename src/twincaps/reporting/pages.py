@@ -1,0 +1,29 @@
+"""Self-contained HTML pages. Every value is escaped, and every picture is inside the file."""
+
+import base64
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from twincaps.files import PathLike, write_whole
+
+_templates = Environment(
+    loader=PackageLoader("twincaps.reporting"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
+
+
+def as_picture(pixels: np.ndarray) -> Image.Image:
+    """(height, width, channels)."""
+    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+
+
+def png_address(content: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(content).decode()
+
+
+def write_page(path: PathLike, template: str, **values: object) -> None:
+    write_whole(path, _templates.get_template(template).render(values))
