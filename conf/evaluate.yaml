@@ -18,5 +18,5 @@ hydra:
     footer: |
       Examples:
         twincaps evaluate model_path=outputs/RUN/model.safetensors
-        twincaps evaluate model_path=pretrained evaluation=full
+        twincaps evaluate model_path=pretrained data=omniglot evaluation=full
       Add `--cfg job` to see every key.

@@ -17,6 +17,7 @@ HALF_WIDTH = 2.7  # of the frame, in standard deviations of the ink
 WORKING_SIDE = 384  # larger pictures are searched at about this size
 MIN_CONTRAST = 0.02  # of the brightest pixel
 MIN_SIGNAL_TO_NOISE = 7.0
+CROWDED = 0.3  # detail of this share of the range means that ink covers over a tenth
 NEIGHBOURS = np.ones((3, 3), dtype=bool)
 
 
@@ -82,6 +83,8 @@ def _coverage(grey: Plane) -> Plane:
         paper = margin[0]
         ink_is_dark = paper - grey.min() > grey.max() - paper
         contrast = paper - grey if ink_is_dark else grey - paper
+    elif _detail(grey).std() > CROWDED * np.ptp(grey):
+        contrast = _contrast_in_tight_crop(grey)
     else:
         contrast = _contrast_on_uneven_paper(grey)
     strength = contrast / np.quantile(contrast[contrast > contrast.max() / 2], 0.75)
@@ -90,17 +93,23 @@ def _coverage(grey: Plane) -> Plane:
     return (np.clip(2 * strength - 0.5, 0, 1) * strokes).astype(np.float32)
 
 
+def _contrast_in_tight_crop(grey: Plane) -> Plane:
+    """Thick ink may cover most of the picture, or run along its edge, but seldom does both."""
+    ink_is_dark = grey.mean() + _edge(grey, depth=1).mean() > grey.min() + grey.max()
+    page = grey if ink_is_dark else -grey
+    return np.asarray(np.median(page[page > page.mean()]) - page)
+
+
 def _contrast_on_uneven_paper(grey: Plane) -> Plane:
-    window = max(15, max(grey.shape) // 3) | 1
     if _noise(grey) > 0.02 * np.ptp(grey):
         grey = ndimage.gaussian_filter(grey, max(0.6, max(grey.shape) / 400))
     # Ink is the rarer shade, so it skews the detail its way. A shadow's edge is symmetric.
-    detail = grey - ndimage.uniform_filter(grey, window)
+    detail = _detail(grey)
     ink_is_dark = np.sum(detail * detail * detail) <= 0
     page = grey if ink_is_dark else -grey
     # Closing paints over strokes but follows shadows. A shadow reaches the picture's edge,
     # so anything darker than all of the edge is a solid shape.
-    paper = ndimage.grey_closing(ndimage.uniform_filter(page, 3), window)
+    paper = ndimage.grey_closing(ndimage.uniform_filter(page, 3), _window(page))
     paper = np.maximum(paper, _edge(paper, depth=1).min())
     contrast = paper - page
     contrast -= np.quantile(contrast, 0.3)
@@ -139,6 +148,16 @@ def _moments(ink: Plane) -> tuple[NDArray[np.float64], float]:
         centre[axis] = weights @ positions
         variance += weights @ (positions - centre[axis]) ** 2 / 2
     return centre, float(np.sqrt(variance + 1 / 12))  # a lone pixel has a width too
+
+
+def _window(grey: Plane) -> int:
+    """Wider than any stroke."""
+    return int(max(15, max(grey.shape) // 3) | 1)
+
+
+def _detail(grey: Plane) -> Plane:
+    """What is left without the slow changes of the light."""
+    return np.asarray(grey - ndimage.uniform_filter(grey, _window(grey)))
 
 
 def _noise(grey: Plane, lag: int = 1) -> float:
