@@ -14,6 +14,7 @@ from twincaps.errors import UsageError
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
 from twincaps.models import Siamese, load_model
+from twincaps.models.model_file import MALFORMED
 from twincaps.run_folder import Config, typed_keys
 
 NOT_ARGUMENTS = ("_target_", "_partial_")
@@ -27,15 +28,7 @@ def settings_of(group: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise UsageError(f"The `{group}` settings need the key {error}.") from error
-    except (
-        TypeError,
-        ValueError,
-        IndexError,
-        RuntimeError,
-        ImportError,
-        AttributeError,
-        ArithmeticError,
-    ) as error:
+    except (*MALFORMED, ImportError) as error:
         raise UsageError(
             f"The `{group}` settings do not work: {error}. Check them with --cfg job."
         ) from error

@@ -1,8 +1,6 @@
 """What training and evaluation both end with: metrics.json, the report, and a short table."""
 
 import platform
-import shlex
-import sys
 from contextlib import AbstractContextManager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
@@ -61,19 +59,3 @@ def finish(findings: Findings, folder: Path, tracker: Dashboard | None) -> None:
     if tracker:
         tracker.log_run(run)
     print(f"\n{summary_text(findings)}\n\nRun folder: {folder}")
-
-
-def shell_command(name: str, **overrides: object) -> str:
-    """A command that runs as printed, from the same folder and in the same environment."""
-    program = [sys.executable, "-m", "twincaps"]
-    return shlex.join(
-        [*program, name, *(f"{key}={_quoted(value)}" for key, value in overrides.items())]
-    )
-
-
-def _quoted(value: object) -> str:
-    """For Hydra's grammar, which refuses most signs and all non-ASCII letters in a bare value."""
-    text = str(value)
-    if text.isascii() and all(c.isalnum() or c in "/._-" for c in text):
-        return text
-    return '"' + text.replace("${", r"\${").replace('"', r"\"") + '"'

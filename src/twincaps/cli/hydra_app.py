@@ -46,7 +46,8 @@ def resolved(config: DictConfig) -> Config:
 
 
 def output_folder() -> Path:
-    return Path(HydraConfig.get().runtime.output_dir)
+    folder = Path(HydraConfig.get().runtime.output_dir)
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
 
 
 def in_sweep() -> bool:

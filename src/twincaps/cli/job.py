@@ -2,7 +2,6 @@
 
 import logging
 import os
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -15,7 +14,8 @@ from filelock import FileLock, Timeout
 
 from twincaps.cli import assembly
 from twincaps.cli.assembly import instance, settings_of
-from twincaps.cli.finish import describe, finish, shell_command, tracking
+from twincaps.cli.finish import describe, finish, tracking
+from twincaps.cli.follow_up import shell_command
 from twincaps.data import Augmentation, Listed
 from twincaps.data.limits import Limits
 from twincaps.errors import Stopped, TwincapsError, UsageError
@@ -31,11 +31,7 @@ from twincaps.training.modules import OptimizerFactory
 
 def run_job(folder: Path) -> None:
     config = read_config(folder)
-    node = os.environ.get("NODE_RANK") or os.environ.get("SLURM_NODEID") or "0"
-    leads = os.environ.get("LOCAL_RANK", "0") == "0" and (
-        node == "0" or config["trainer"]["num_nodes"] == 1
-    )
-    if leads:
+    if _leads(config):
         with _recording_failure(folder):
             _train(folder, config, leads=True)
     else:
@@ -43,6 +39,13 @@ def run_job(folder: Path) -> None:
         # Rank 0 meets the same error and reports it. Lightning would kill it if this rank failed.
         with suppress(TwincapsError):
             _train(folder, config, leads=False)
+
+
+def _leads(config: Config) -> bool:
+    """Whether this process will be rank 0, which is needed before Lightning can say."""
+    node = os.environ.get("NODE_RANK") or os.environ.get("SLURM_NODEID") or "0"
+    on_first_node = node == "0" or config["trainer"]["num_nodes"] == 1
+    return on_first_node and os.environ.get("LOCAL_RANK", "0") == "0"
 
 
 def _train(folder: Path, config: Config, leads: bool) -> None:
@@ -63,51 +66,32 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
     with tracking(config if leads else None, folder, model) as tracker:
         suite = assembly.suite(config, source, model)
         data = CouplesDataModule(
-            *(source, model.preparation, couples, augmentation, config["seed"]),
+            source,
+            model.preparation,
+            couples,
+            augmentation,
+            config["seed"],
             validation=suite.validation,
             limits=Limits(typed_keys(config)),
         )
         data.check_ranks(settings.ranks)
         before = deepcopy(model) if config["init"] is not None else None
-        module = _module(model, loss, optimizer, data)
-        log.info(
-            "Training %s (%s parameters) on %s images of %s classes, for %s steps on %s.",
-            model.name,
-            *(
-                f"{n:,}"
-                for n in (
-                    model.parameter_count,
-                    len(data.images),
-                    len(data.images.members),
-                    settings.max_steps,
-                )
-            ),
-            settings.device,
-        )
         fitted = fit(
-            *(module, data, settings, folder),
+            _module(model, loss, optimizer, data),
+            data,
+            settings,
+            folder,
             loggers=[tracker.lightning_logger()] if tracker else [],
             keep_last=source.keeps_last_checkpoint,
             validate_first=before is not None,
         )
         if not leads:
             return
-        if before and not fitted.best_step:
-            log.info("The starting weights validated best, so they are kept.")
         suite.calibrate(model.to(settings.device).eval())
         save_model(model, folder / MODEL)
         findings = suite.run(model, before.to(settings.device) if before else None)
-        findings.about = (
-            describe(config, model, source, suite, settings.device)
-            | asdict(fitted)
-            | {
-                "loss": loss,
-                "steps": settings.max_steps,
-                "images_seen": settings.max_steps * data.couples.draw(data.images, 0, 0).size,
-                "ranks": settings.ranks,
-                "train_fingerprint": data.images.fingerprint,
-            }
-        )
+        findings.about = describe(config, model, source, suite, settings.device)
+        findings.about |= asdict(fitted) | {"loss": loss}
         finish(findings, folder, tracker)
     print("Next:", shell_command("evaluate", model_path=folder / MODEL, evaluation="full"))
 
@@ -152,11 +136,7 @@ def _recording_failure(folder: Path) -> Iterator[None]:
         log.info("Stopped. To go on: %s", shell_command("train", resume=folder))
         raise
     except Exception as error:
-        reason = (
-            str(error)
-            if isinstance(error, TwincapsError)
-            else traceback.format_exception_only(error)[-1]
-        )
+        reason = str(error) if isinstance(error, TwincapsError) else repr(error)
         with suppress(TwincapsError):
             write_whole(folder / FAILURE, reason.strip() + "\n")
         raise

@@ -21,10 +21,8 @@ def verify(arguments: Namespace) -> None:
     embeddings = model.embed([model.preparation.stacked([arguments.first, arguments.second])])
     score = model.scores(*embeddings.split(1)).double()
     same = score > model.calibration.threshold(1, arguments.false_accept)
-    print(
-        f"{'same' if same else 'different'}  probability {float(score.sigmoid()):.3f}  score "
-        f"{float(score):.2f}"
-    )
+    verdict = "same" if same else "different"
+    print(f"{verdict}  probability {float(score.sigmoid()):.3f}  score {float(score):.2f}")
 
 
 def enroll(arguments: Namespace) -> None:
@@ -32,10 +30,8 @@ def enroll(arguments: Namespace) -> None:
     model, _ = opened(arguments.model, arguments)
     references = read_references(classes, model.preparation)
     save_model(model, arguments.out, references)
-    print(
-        f"Saved {len(references.labels):,} references of {len(classes):,} classes in "
-        f"{arguments.out}"
-    )
+    count = len(references.labels)
+    print(f"Saved {count:,} references of {len(classes):,} classes in {arguments.out}")
 
 
 def calibrate(arguments: Namespace) -> None:
@@ -52,10 +48,8 @@ def calibrate(arguments: Namespace) -> None:
         log.warning("Skipped %s", reason)
     check = calibrating.calibrate(model, images, arguments.false_accept)
     save_model(model, arguments.out, references)
-    print(
-        f"Calibrated on {len(images):,} images of {len(images.members):,} classes, and saved "
-        f"{arguments.out}"
-    )
+    print(f"Calibrated on {len(images):,} images of {len(images.members):,} classes.")
+    print(f"Saved {arguments.out}")
     if images.class_sizes.max() < 2:
         print("No class has two images, so only the thresholds were fitted.")
     if check:

@@ -25,13 +25,8 @@ def predict(arguments: Namespace) -> None:
     if arguments.html:
         from twincaps.cli.answer_page import Page
 
-        inputs = [
-            model_path(arguments.model),
-            arguments.references,
-            *index.references.names,
-            *queries,
-        ]
-        check_output(arguments.html, inputs)
+        inputs = [model_path(arguments.model), arguments.references]
+        check_output(arguments.html, [*inputs, *index.references.names, *queries])
         outputs.append(Page(arguments.html, index.references))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())
@@ -101,13 +96,8 @@ def _answered(
         except ImageError as error:
             failures[path] = answers.Failure(path, str(error))
     pixels = np.array(list(prepared.values()))
-    found = dict(
-        zip(
-            prepared,
-            index.predict(pixels, arguments.top, arguments.false_accept) if prepared else [],
-            strict=True,
-        )
-    )
+    predictions = index.predict(pixels, arguments.top, arguments.false_accept) if prepared else []
+    found = dict(zip(prepared, predictions, strict=True))
     return [
         failures.get(path) or answers.Answer(path, prepared[path], found[path]) for path in paths
     ]

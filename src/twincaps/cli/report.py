@@ -23,13 +23,9 @@ def report(arguments: Namespace) -> None:
             f"{out} is a run's folder, with a report of its own. Choose another --out."
         )
     series, _ = _gather(arguments.folders, out)
-    if broken := [
-        run
-        for one in series
-        for run in one.runs
-        if run.problem.startswith(("failed", "unreadable"))
-    ]:
-        raise TwincapsError(f"{broken[0].folder} {broken[0].problem}")
+    for run in (run for one in series for run in one.runs):
+        if run.problem.startswith(("failed", "unreadable")):
+            raise TwincapsError(f"{run.folder} {run.problem}")
 
 
 def report_sweep(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """A sweep: finished jobs are skipped, a failed one spares the rest, and reports come last."""
 
+import shlex
 import signal
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -10,6 +11,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli.child import SIGNALS, JobFailed, run_in_child
 from twincaps.cli.console import show_notes
+from twincaps.cli.follow_up import override
 from twincaps.cli.slots import gpu_slot, visible_gpus
 from twincaps.errors import Stopped, UsageError
 from twincaps.files import write_whole
@@ -34,17 +36,19 @@ class Sweep(Callback):
 
     @classmethod
     def finish(cls) -> None:
-        if cls.folder is None:
+        folder, cls.folder = cls.folder, None
+        if folder is None:
             return
-        if number := _stop_signal(cls.folder):
-            log.info("Stopped. To go on, run the same command with hydra.sweep.dir=%s", cls.folder)
+        if number := _stop_signal(folder):
+            where = shlex.quote(override("hydra.sweep.dir", folder))
+            log.info("Stopped. To go on, run the same command with %s", where)
             raise Stopped(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if any(cls.folder.rglob(CONFIG)):
+        if any(folder.rglob(CONFIG)):
             from twincaps.cli.report import report_sweep
 
-            report_sweep(cls.folder)
+            report_sweep(folder)
 
 
 def run_sweep_job(folder: Path, config: Config, sweep: Path, share_gpus: bool) -> None:
@@ -54,7 +58,7 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, share_gpus: bool) -
         return
     write_config(folder, config)
     with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
-        jobs.write(f"{folder.relative_to(sweep)}\n")
+        jobs.write(f"{folder.resolve().relative_to(sweep)}\n")
     with _device(config, sweep) if share_gpus else nullcontext({}) as environment:
         if _stop_signal(sweep):
             return

@@ -166,6 +166,6 @@ def _noise(grey: Plane, lag: int = 1) -> float:
     return float(np.median(np.abs(flat[lag:] - flat[:-lag]))) if flat.size > lag else 0.0
 
 
-def _edge(plane: NDArray[np.generic], depth: int) -> NDArray[np.float32]:
+def _edge(plane: np.ndarray, depth: int) -> np.ndarray:
     sides = plane[:depth], plane[-depth:], plane[:, :depth], plane[:, -depth:]
     return np.concatenate([side.ravel() for side in sides])

@@ -76,7 +76,7 @@ class Preparation:
         if all(low == high for low, high in colour.getextrema()):  # type: ignore[misc]
             raise ImageError("it is blank: every pixel has the same colour")
         fitted = ImageOps.fit(colour, (self.width, self.height), Image.Resampling.BILINEAR)
-        return np.asarray(fitted, dtype=np.float32).transpose(2, 0, 1) / 255
+        return np.asarray(fitted, dtype=np.float32).transpose(2, 0, 1) / np.float32(255)
 
 
 def _stretched(grey: Image.Image) -> NDArray[np.float32]:

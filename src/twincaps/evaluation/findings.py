@@ -1,10 +1,10 @@
 """What an evaluation found, and its two files: metrics.json and trials.npz."""
 
 import json
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -16,6 +16,7 @@ FORMAT = 1
 TRIALS = "trials.npz"
 TRIAL_KEYS = ("data", "split", "protocol", "ways", "shots", "views")
 QUALIFIERS = ("baseline", "group", "block")
+UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile)
 
 Row = dict[str, Any]
 
@@ -66,15 +67,7 @@ class Findings:
                 return cls(about, rows)
             with np.load(path, allow_pickle=False) as arrays:
                 return cls(about, rows, dict(arrays))
-        except (
-            OSError,
-            ValueError,
-            KeyError,
-            TypeError,
-            AttributeError,
-            EOFError,
-            zipfile.BadZipFile,
-        ) as error:
+        except UNREADABLE as error:
             raise TwincapsError(
                 f"{path} is damaged ({error}). Evaluate the run's model again."
             ) from error

@@ -35,7 +35,7 @@ def verification(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
     scores = one_shot_scores(scorer, held_out.verification)
     characters = held_out.images.labels[held_out.verification.queries].repeat(2)
     right = same_or_different.judged_right(scores).ravel()
-    yield result("verification", right, characters, 2, **same_or_different.summary(scores))
+    yield result("verification", right, characters, 2) | same_or_different.summary(scores)
 
 
 def within(scores: Tensor, images: ImageSet, trials: Trials, by_group: bool) -> Iterator[Row]:
@@ -90,7 +90,7 @@ def open_set(
         groups = images.groups[trials.queries]
         by_group = {g: calibrations.get(g, calibration).threshold(known) for g in set(groups)}
         passes = scores[..., 0].numpy() > np.array([by_group[group] for group in groups])[:, None]
-        rate, low, high = mean_with_interval(passes[:, 1:].any(1), characters)
+        rate, low, high = mean_with_interval(passes[:, 1:].max(1), characters)
         yield result(
             "open_set",
             outcomes(scores[:, :known]) * passes[:, 0],

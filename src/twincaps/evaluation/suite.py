@@ -166,8 +166,8 @@ def _classification(model: Siamese, images: ImageSet, embeddings: Tensor) -> Row
 
 
 def _file(findings: Findings, rows: Iterable[Row], data: str, split: str) -> None:
-    for row in rows:
-        row = {"data": data, "split": split, "views": 1} | row
+    for found in rows:
+        row: Row = {"data": data, "split": split, "views": 1} | found
         right = row.pop("outcomes")
         if not any(key in row for key in QUALIFIERS):
             findings.arrays[outcomes_key(row)] = right.astype(np.float32)

@@ -95,10 +95,9 @@ def converted(references: References, old: Preparation, new: Preparation) -> Ref
     """References that were saved for one model, resampled for another."""
     if old.kind != new.kind or old.height * new.width != new.height * old.width:
         raise TwincapsError(
-            f"The references were prepared as `{old.kind}` at {old.height}×{old.width}, "
-            "and this model "
-            f"needs `{new.kind}` at {new.height}×{new.width}. Enroll the original images "
-            "with this model."
+            f"The references were prepared as `{old.kind}` at {old.height}×{old.width}, and this "
+            f"model needs `{new.kind}` at {new.height}×{new.width}. "
+            "Enroll the original images with this model."
         )
     pixels = functional.interpolate(
         torch.tensor(references.pixels), new.shape[1:], mode="bilinear", antialias=True

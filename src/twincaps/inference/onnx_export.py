@@ -32,9 +32,7 @@ def export_onnx(model: Siamese, path: PathLike) -> None:
             'Exporting needs the extra `onnx`. In the checkout: pip install ".[onnx]"'
         )
     example = torch.zeros(2, *model.preparation.shape), torch.zeros(3, model.embedding_size)
-    logging.getLogger("torch.onnx").setLevel(
-        logging.ERROR
-    )  # it misses torchvision, which we do not use
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns that torchvision is missing
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
             _Graph(model.cpu()).eval(),

@@ -30,13 +30,8 @@ class Calibration:
             len(self.references), len(self.rates)
         )
         axes = np.array([self.scale, *self.references, *self.rates], dtype=float)
-        finite = np.isfinite([*axes, *table.flat, self.offset + 0.0]).all()
-        if (
-            not finite
-            or axes.min() <= 0
-            or not math.isfinite(self.scale)
-            or max(self.rates, default=0) >= 1
-        ):
+        finite = np.isfinite([*axes, *table.flat, self.scale + self.offset]).all()
+        if not finite or axes.min() <= 0 or max(self.rates, default=0) >= 1:
             raise ValueError("its calibration is out of range")
         if self.references and len(self.rates) < 2:
             raise ValueError("its calibration has too few rates")

@@ -20,15 +20,7 @@ from twincaps.models.siamese import Siamese
 FORMAT = 1
 PRETRAINED = Path(__file__).parent / "pretrained.safetensors"
 REFERENCE_PIXELS = "references.pixels"
-MALFORMED = (
-    KeyError,
-    IndexError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    ArithmeticError,
-    RuntimeError,
-)
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,9 @@ def reliability(series: Sequence[Series]) -> Figure | None:
     return _with_legend(figure)
 
 
+CHARTS = (n_way, n_shot, alphabets, mnist, blocks, reliability)
+
+
 def training(history: Path) -> Figure | None:
     if not history.exists():
         return None

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
 from twincaps.reporting.curves import n_shot_points, n_way_points, percent
@@ -17,6 +19,8 @@ from twincaps.run_folder import MODEL, SWEEP_JOBS, Config
 
 if TYPE_CHECKING:
     from lightning.pytorch.loggers import Logger
+
+ERROR_ARRAYS = ("pictures", "classes", "lead")
 
 
 class Dashboard:
@@ -44,9 +48,7 @@ class Dashboard:
             {key: findings.about[key] for key in ("parameters", "train_seconds")}
         )
         self._log_curves(group_runs([run]))
-        columns = (
-            findings.arrays.get(f"errors.{key}", []) for key in ("pictures", "classes", "lead")
-        )
+        columns = [findings.arrays.get(f"errors.{key}", np.empty(0)) for key in ERROR_ARRAYS]
         errors = [
             [*(wandb.Image(as_picture(p)) for p in pictures), *map(str, classes), float(lead)]
             for pictures, classes, lead in zip(*columns, strict=True)

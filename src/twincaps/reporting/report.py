@@ -93,15 +93,7 @@ def write_sweep_report(series: Sequence[Series], folder: Path) -> Table:
 
 
 def _charts(series: Sequence[Series]) -> dict[str, Figure | None]:
-    charts = (
-        curves.n_way,
-        curves.n_shot,
-        curves.alphabets,
-        curves.mnist,
-        curves.blocks,
-        curves.reliability,
-    )
-    return {chart.__name__: chart(series) for chart in charts}
+    return {chart.__name__: chart(series) for chart in curves.CHARTS}
 
 
 def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:

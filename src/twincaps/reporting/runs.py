@@ -13,17 +13,9 @@ from twincaps.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Config, re
 
 # These say how or where a job ran, not what it computed.
 INCIDENTAL = (
-    *(
-        "seed",
-        "overrides",
-        "resume",
-        "trust",
-        "logger.",
-        "jobs_per_gpu",
-        "title",
-        "steps_by_model.",
-    ),
+    *("seed", "overrides", "resume", "trust", "logger.", "jobs_per_gpu", "title"),
     *(f"trainer.{key}" for key in ("accelerator", "strategy", "devices", "num_nodes", "compile")),
+    "steps_by_model.",
 )
 MAX_SETTINGS_IN_LABEL = 3
 
@@ -100,7 +92,8 @@ class Series:
         """The data and split, in words."""
         if not self.finished:
             return self.runs[0].data
-        return f"{self.runs[0].data}, {'synthetic, ' * bool(self.finished[0].about.get('synthetic'))}{self.split}"
+        synthetic = "synthetic, " if self.finished[0].about.get("synthetic") else ""
+        return f"{self.runs[0].data}, {synthetic}{self.split}"
 
     @property
     def has_published_figures(self) -> bool:
@@ -190,7 +183,7 @@ def _label(one: Series, same_model: list[Series]) -> str:
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= (
             _flattened(value, f"{prefix}{key}.")

@@ -103,10 +103,8 @@ def _row(one: Series) -> tuple[dict[str, Any], dict[str, str]]:
     cells = {"Model": one.label, "Data": one.source, "Seeds": seeds}
     for name, rows in (_headlines(one) if done else {}).items():
         values = [row["accuracy"] for row in rows]
-        mean, spread = (
-            statistics.mean(values),
-            statistics.stdev(values) if len(values) > 1 else None,
-        )
+        mean = statistics.mean(values)
+        spread = statistics.stdev(values) if len(values) > 1 else None
         key = name.replace(",", "").replace(" ", "_").replace("-", "_")
         record |= {key: mean, f"{key}_std": spread}
         cells[name] = f"{100 * mean:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
@@ -137,9 +135,8 @@ def _row(one: Series) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def _headlines(one: Series) -> dict[str, list[Row]]:
-    found = one.by("protocol", protocol="verification") | one.by(
-        "protocol", protocol="classification"
-    )
+    found = one.by("protocol", protocol="verification")
+    found |= one.by("protocol", protocol="classification")
     for views in (1, 8):
         suffix = f", {views} views" if views > 1 else ""
         for protocol in ("within", "between"):

@@ -80,11 +80,8 @@ class Checkpoints(Callback):
 
 def _check_finite(module: LightningModule, step: int) -> None:
     """A NaN loss on any rank reaches every rank's weights through the gradient."""
-    if (
-        not torch.stack([parameter.detach().sum() for parameter in module.parameters()])
-        .isfinite()
-        .all()
-    ):
+    sums = torch.stack([parameter.detach().sum() for parameter in module.parameters()])
+    if not sums.isfinite().all():
         raise TwincapsError(
             f"The loss went to NaN by step {step}. Train again with a lower model.optimizer.lr, "
             "or with trainer.precision=32-true."

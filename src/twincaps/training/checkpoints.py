@@ -1,8 +1,8 @@
 """Checkpoint files: written whole, versioned, and read without running any code."""
 
 import io
-import pickle
 from pathlib import Path
+from pickle import PickleError
 from typing import Any
 
 import torch
@@ -13,21 +13,14 @@ from twincaps.files import check_format, write_whole
 
 FORMAT = 1
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
+UNREADABLE = (OSError, RuntimeError, EOFError, LookupError, ValueError, AttributeError, PickleError)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
         check_format(path, checkpoint.get("twincaps_format"), FORMAT)
-    except (
-        OSError,
-        RuntimeError,
-        EOFError,
-        LookupError,
-        ValueError,
-        AttributeError,
-        pickle.UnpicklingError,
-    ) as error:
+    except UNREADABLE as error:
         raise TwincapsError(
             f"The checkpoint {path} is missing or damaged. Restore it, or delete "
             f"{path.parent} to train this run from the start."

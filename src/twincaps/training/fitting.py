@@ -22,9 +22,15 @@ from twincaps.training.modules import ClassifierModule, SiameseModule
 
 @dataclass(frozen=True)
 class Fitted:
+    """What metrics.json records of the training."""
+
     train_seconds: float
+    steps: int
     best_step: int
+    images_seen: int
+    ranks: int
     precision: str
+    train_fingerprint: str
 
 
 def fit(
@@ -41,6 +47,11 @@ def fit(
     With `validate_first` the starting weights compete too. With `keep_last` nothing competes.
     """
     _quieten_lightning()
+    log.info(
+        f"Training {module.model.name} ({module.model.parameter_count:,} parameters) on "
+        f"{len(data.images):,} images of {len(data.images.members):,} classes, "
+        f"for {settings.max_steps:,} steps on {settings.device}."
+    )
     first_step = read_checkpoint(folder / LAST)["global_step"] if (folder / LAST).exists() else 0
     if first_step:
         log.info("Resuming from step %d.", first_step)
@@ -72,7 +83,17 @@ def fit(
             signal.signal(number, handler)
     if trainer.is_global_zero:
         module.load_state_dict(read_checkpoint(folder / BEST)["state_dict"])
-    return Fitted(progress.seconds, checkpoints.best_step, str(trainer.precision))
+    if not checkpoints.best_step:
+        log.info("The starting weights validated best, so they are kept.")
+    return Fitted(
+        train_seconds=progress.seconds,
+        steps=settings.max_steps,
+        best_step=checkpoints.best_step,
+        images_seen=settings.max_steps * data.couples.draw(data.images, 0, 0).size,
+        ranks=settings.ranks,
+        precision=str(trainer.precision),
+        train_fingerprint=data.images.fingerprint,
+    )
 
 
 def _quieten_lightning() -> None:

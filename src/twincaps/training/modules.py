@@ -135,8 +135,7 @@ class ClassifierModule(_Module):
         super().__init__(model, optimizer)
         if model.embedding_size != 16 * len(classes):
             raise UsageError(
-                "The margin loss needs a 16-number capsule for each of the "
-                f"{len(classes)} classes, "
+                f"The margin loss needs a 16-number capsule for each of {len(classes)} classes, "
                 f"but the encoder gives {model.embedding_size} numbers. "
                 f"Use model=stacked model.encoder.capsules={len(classes)}."
             )
