@@ -114,3 +114,22 @@ FORMS = [
     *(sixteen_bit, cmyk, palette, palette_with_transparency, faint_pencil, chalk, tight_crop),
     *(corner_of_page, corner_of_scan),
 ]
+
+
+def labels_kept(recognizer, samples, form, count=100):
+    """How many drawings keep the clean file's label, at 20 ways within their alphabet."""
+    random, kept = np.random.default_rng(0), 0
+    alphabets = sorted({sample.group for sample in samples})
+    for alphabet in alphabets:
+        own = [sample for sample in samples if sample.group == alphabet]
+        for label in recognizer.labels:
+            recognizer.remove(label)
+        for reference in [sample for sample in own if sample.drawer == 1][:20]:
+            recognizer.add(reference.label, reference.read())
+        labels = recognizer.labels
+        queries = [sample for sample in own if sample.drawer != 1 and sample.label in labels]
+        for query in random.choice(queries, count // len(alphabets), replace=False):
+            drawing = Image.open(io.BytesIO(query.read()))
+            clean, changed = recognizer.predict([drawing, form(drawing, random)[1]])
+            kept += clean.label == changed.label
+    return kept

@@ -16,6 +16,7 @@ Plane = NDArray[np.float32]
 HALF_WIDTH = 2.7  # of the frame, in standard deviations of the ink
 WORKING_SIDE = 384  # larger pictures are searched at about this size
 MIN_CONTRAST = 0.02  # of the brightest pixel
+FAINT = 0.3  # below this contrast, the ink might be only noise or shade
 MIN_SIGNAL_TO_NOISE = 7.0
 CROWDED = 0.3  # detail of this share of the range means that ink covers over a tenth
 NEIGHBOURS = np.ones((3, 3), dtype=bool)
@@ -113,11 +114,22 @@ def _contrast_on_uneven_paper(grey: Plane) -> Plane:
     paper = np.maximum(paper, _edge(paper, depth=1).min())
     contrast = paper - page
     contrast -= np.quantile(contrast, 0.3)
-    if contrast.max() <= MIN_SIGNAL_TO_NOISE * max(_noise(grey, lag=3), 0.003 * np.abs(grey).max()):
-        raise ImageError("it is blank: no ink stands out from the paper")
+    if contrast.max() < FAINT * np.abs(grey).max():
+        _refuse_if_only_shade(page)
     # A shadow dims ink and paper alike, so restore the contrast that it took.
     light = np.abs(paper) + 0.15 * np.abs(grey).max()
     return np.asarray(contrast / light, dtype=np.float32)
+
+
+def _refuse_if_only_shade(page: Plane) -> None:
+    """Light that fades towards the edge looks like faint ink there, unless the edge is extended."""
+    window = _window(page)
+    extended = np.pad(ndimage.uniform_filter(page, 3), window, mode="edge")
+    paper = ndimage.grey_closing(extended, window)[window:-window, window:-window]
+    contrast = np.maximum(paper, _edge(paper, depth=1).min()) - page
+    noise = max(_noise(page, lag=3), 0.003 * np.abs(page).max())
+    if contrast.max() - np.quantile(contrast, 0.3) <= MIN_SIGNAL_TO_NOISE * noise:
+        raise ImageError("it is blank: no ink stands out from the paper")
 
 
 def _strokes(strength: Plane) -> NDArray[np.bool_]:

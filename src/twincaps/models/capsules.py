@@ -79,8 +79,8 @@ class Routing(nn.Module):
         bias: bool = False,
     ) -> None:
         super().__init__()
-        if rounds < 1:
-            raise ValueError(f"routing needs at least 1 round, not {rounds}")
+        if not 1 <= rounds <= 100:
+            raise ValueError(f"routing takes 1 to 100 rounds, not {rounds}")
         self.rounds = rounds
         # Any smaller, and the outputs start near zero, where squash has no gradient.
         std = outputs / math.sqrt(inputs * input_dim)

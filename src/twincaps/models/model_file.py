@@ -1,6 +1,8 @@
 """One file is the model: weights, architecture, preparation, calibration and any references."""
 
 import json
+import math
+import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,8 @@ import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from twincaps.data.preparation import Pixels, Preparation
 from twincaps.errors import TwincapsError, UsageError
@@ -88,8 +91,9 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
 
 
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:
+    size = math.inf if trust else sum(weight.numel() for weight in weights.values())
     # Building draws initial weights, which must not disturb the caller's random numbers.
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), _no_more_parameters_than(size):
         model = Siamese(
             str(description["name"]),
             Preparation(**description["preparation"]),
@@ -102,6 +106,18 @@ def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool)
     model.calibration = Calibration(**description["calibration"])
     model.classes = [str(name) for name in description["classes"]]
     return model.eval()
+
+
+def _no_more_parameters_than(size: float) -> RemovableHandle:
+    """One damaged number in the metadata could ask for more memory than the machine has."""
+    thread = threading.get_ident()
+
+    def count(module: nn.Module, name: str, parameter: nn.Parameter) -> None:
+        nonlocal size
+        if threading.get_ident() == thread and (size := size - parameter.numel()) < 0:
+            raise ValueError("its weights do not match its architecture")
+
+    return nn.modules.module.register_module_parameter_registration_hook(count)
 
 
 def _references(description: dict[str, Any], pixels: Tensor, model: Siamese) -> References:

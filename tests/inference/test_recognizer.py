@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.makers import add_litter, class_folders, glyph, save_glyph
+from twincaps import Recognizer, TwincapsError
+from twincaps.models import load_model
+
+
+@pytest.fixture
+def recognizer():
+    recognizer = Recognizer.load()
+    recognizer.add_folder(class_folders("references", 4, 1))
+    return recognizer
+
+
+def test_paths_images_and_arrays_give_the_same_answer(recognizer):
+    path, image = save_glyph("query.png", 2, drawer=5), glyph(2, drawer=5)
+    forms = [path, str(path), image, np.array(image), torch.tensor(np.array(image)) / 255]
+    first, *others = (recognizer.predict([form])[0] for form in forms)
+    assert others == [first] * 4 and recognizer.predict(image) == [first]
+    assert (first.label, first.known, first.reference) == ("c02", True, "references/c02/0.png")
+    assert [m.score for m in first.ranked] == sorted((m.score for m in first.ranked), reverse=True)
+    assert first.probability == pytest.approx(recognizer.verify(path, first.reference), abs=1e-5)
+
+
+def test_an_unknown_symbol_is_not_known(recognizer):
+    unknown = recognizer.predict([glyph(character) for character in range(10, 50)])
+    assert sum(prediction.known for prediction in unknown) <= 4
+
+
+def test_a_class_with_more_references_gains_nothing_by_their_number(recognizer):
+    before = recognizer.predict(glyph(1, drawer=3))[0].ranked
+    recognizer.add("c00", [glyph(0)] * 9)
+    after = recognizer.predict(glyph(1, drawer=3))[0].ranked
+    assert [m.score for m in after] == pytest.approx([m.score for m in before], abs=1e-3)
+
+
+def test_save_load_and_remove(recognizer):
+    recognizer.add("名前 007", glyph(7))
+    recognizer.remove("c01")
+    recognizer.save("mine.safetensors")
+    again, query = Recognizer.load("mine.safetensors"), glyph(7, drawer=1)
+    assert again.labels == ["c00", "c02", "c03", "名前 007"]
+    assert again.predict(query)[0].score == pytest.approx(recognizer.predict(query)[0].score, 1e-4)
+
+
+def test_a_file_for_each_class_and_litter(recognizer):
+    for number, name in enumerate(["007.PNG", "a.b.jpeg", "x (1), y.webp"]):
+        save_glyph(f"flat/{name}", number)
+    add_litter("flat")
+    recognizer.add_folder("flat")
+    assert recognizer.labels[4:] == ["007", "a.b", "x (1), y"]
+
+
+def test_a_bad_reference_adds_nothing(recognizer):
+    Path("cut.png").write_bytes(b"\x89PNG")
+    with pytest.raises(TwincapsError, match=r"cut\.png"):
+        recognizer.add("new", [glyph(9), "cut.png"])
+    assert "new" not in recognizer.labels
+    with pytest.raises(TwincapsError, match="no references"):
+        Recognizer.load().predict(glyph(0))
+
+
+def test_embed_is_the_encoder_on_what_prepare_gives(recognizer):
+
+    images = [glyph(0), glyph(1)]
+    torch.testing.assert_close(recognizer.embed(images), load_model()(recognizer.prepare(images)))
+    assert len(recognizer.embed([])) == 0
