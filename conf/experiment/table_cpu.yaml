@@ -7,7 +7,7 @@ defaults:
 title: A short run of the chapter's models, not the reproduction
 couples:
   batch_size: 32
-steps_by_model: {koch: 200, sabour: 250, deepcaps1: 900, deepcaps2: 900, stacked: 1200}
+steps_by_model: {koch: 150, sabour: 180, deepcaps1: 700, deepcaps2: 700, stacked: 1000}
 trainer:
   max_steps: ${oc.select:steps_by_model.${model.name},500}
   validations: 1

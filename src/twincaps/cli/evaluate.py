@@ -33,7 +33,7 @@ def evaluate(hydra_config: DictConfig) -> None:
     with tracking(config, folder, model) as tracker:
         suite = assembly.suite(config, source, model)
         if not model.calibration.references:  # saved from plain Python
-            suite.calibrate(model.to(device))
+            suite.validation.calibrate(model.to(device))
         findings = suite.run(model.to(device))
         findings.about = describe(config, model, source, suite, device)
         write_config(folder, config)

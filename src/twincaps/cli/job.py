@@ -87,7 +87,7 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         )
         if not leads:
             return
-        suite.calibrate(model.to(settings.device).eval())
+        data.calibrate(model.to(settings.device))
         save_model(model, folder / MODEL)
         findings = suite.run(model, before.to(settings.device) if before else None)
         findings.about = describe(config, model, source, suite, settings.device)

@@ -6,11 +6,12 @@ from twincaps.data.image_set import ImageSet
 from twincaps.data.limits import Limits
 from twincaps.errors import UsageError
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
-from twincaps.evaluation.scoring import Floats, Scorer, score_trials
+from twincaps.evaluation.scoring import Floats, Scorer, embed_images, model_scorer, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import Trials, draw_trials, most_ways
 from twincaps.evaluation.verification import fit_logistic
 from twincaps.models.calibration import Calibration
+from twincaps.models.siamese import Siamese
 
 FEW_CLASSES, IMAGES_OF_FEW_CLASSES = 10, 100
 TRIALS_PER_MANY_SHOT_TRIAL = 5
@@ -78,10 +79,13 @@ class HeldOut:
     def impostors(self) -> Trials:
         return impostor_trials(self.images, self.settings.trials, self.settings.seed)
 
-    def calibration(self, uncalibrated: Scorer) -> Calibration:
+    def calibrate(self, model: Siamese) -> None:
+        """Fit the model's probabilities and thresholds on these images."""
+        model.calibration = Calibration()
+        uncalibrated = model_scorer(model, [embed_images(model.eval(), self.images)])
         scale, offset = fit_logistic(one_shot_scores(uncalibrated, self.verification))
         impostors = scale * one_shot_scores(uncalibrated, self.impostors) + offset
-        return with_thresholds(Calibration(scale, offset), impostors)
+        model.calibration = with_thresholds(Calibration(scale, offset), impostors)
 
 
 def one_shot_scores(scorer: Scorer, trials: Trials) -> Floats:

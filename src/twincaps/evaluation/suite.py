@@ -67,12 +67,6 @@ class Suite:
                 Mnist().load("test", preparation), digits, Limits(), "MNIST"
             )
 
-    def calibrate(self, model: Siamese) -> None:
-        """Fit the model's probabilities and thresholds on the validation split."""
-        model.calibration = Calibration()
-        embeddings = embed_images(model, self.validation.images)
-        model.calibration = self.validation.calibration(model_scorer(model, [embeddings]))
-
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""
         findings = Findings({"data": self.name})

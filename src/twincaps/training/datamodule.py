@@ -18,6 +18,7 @@ from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 
 VALIDATION_BATCH = 128
@@ -65,6 +66,10 @@ class CouplesDataModule(LightningDataModule):
             )
         self._first_step = 0
         self._on_device: Tensor | None = None
+
+    def calibrate(self, model: Siamese) -> None:
+        """After training: fit the model's probabilities and thresholds on the validation split."""
+        self.validation.calibrate(model)
 
     def check_ranks(self, ranks: int) -> None:
         groups = self.couples.groups_per_step
