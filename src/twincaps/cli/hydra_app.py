@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
@@ -30,9 +31,15 @@ CONF = (
 
 def launch(config_name: str, task: Callable[[DictConfig], None]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach `command`, which words them
+
+    def job(config: DictConfig) -> None:
+        # A lone job ends here, since Hydra would announce even a Ctrl-C as an error.
+        with nullcontext() if in_sweep() else command():
+            task(config)
+
     with command():
         try:
-            hydra.main(str(CONF), config_name, version_base="1.3")(task)()
+            hydra.main(str(CONF), config_name, version_base="1.3")(job)()
         except (HydraException, OmegaConfBaseException) as error:
             raise UsageError(_advice(error)) from error
         finally:
