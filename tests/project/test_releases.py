@@ -1,0 +1,81 @@
+"""What a release stored still opens, and what it declared is still there.
+
+Never make a fixture again: a new format version gets a new folder.
+"""
+
+import csv
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from tests.harness import ROOT, call, metrics
+from twincaps import Recognizer
+from twincaps.data import Preparation
+
+FORMAT_1 = ROOT / "tests/fixtures/format1"
+IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png"]
+RELEASED = {
+    "twincaps": "Match Prediction Recognizer TwincapsError __version__",
+    "twincaps.data": "Augmentation DataSource Dense Folder Glyphs Listed Mnist Omniglot "
+    "Preparation Sample",
+    "twincaps.models": "AbsoluteDifference ConvCaps Cosine DeepCaps Head Koch LocalMatching "
+    "PrimaryCapsules ResidualCapsules Routing Sabour Siamese Stacked VectorDifference load_model "
+    "save_model squash",
+    "twincaps.training": "ClassifierModule CouplesDataModule Muon SiameseModule",
+}
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return dict(np.load(FORMAT_1 / "expected.npz"))
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_the_public_names_are_those_released_and_documented(name):
+    module, manual = import_module(name), (ROOT / "docs/interface.md").read_text()
+    assert sorted(module.__all__) == sorted(RELEASED[name].split())
+    assert all(getattr(module, each) and f"`{each}" in manual for each in module.__all__)
+
+
+@pytest.mark.parametrize("kind", ["ink", "raw", "photo"])
+def test_preparation_1_gives_the_same_pixels(expected, kind):
+    pixels = Preparation(kind, 16, 16, version=1).stacked(FORMAT_1 / name for name in IMAGES)
+    np.testing.assert_allclose(pixels.astype(int), expected[kind], atol=1)
+
+
+def test_model_file_1_gives_the_same_embedding_and_probability(expected):
+    recognizer = Recognizer.load(FORMAT_1 / "model.safetensors")
+    clean, shadow = (FORMAT_1 / name for name in IMAGES[:2])
+    np.testing.assert_allclose(recognizer.embed(clean), expected["embedding"], atol=1e-4)
+    assert recognizer.verify(clean, shadow) == pytest.approx(expected["probability"], abs=1e-2)
+
+
+def test_saved_references_1_open_whole(expected):
+    recognizer = Recognizer.load(FORMAT_1 / "references.safetensors")
+    assert recognizer.labels == ["007", "α, β"]
+    (prediction,) = recognizer.predict(FORMAT_1 / "clean.png")
+    assert (prediction.label, prediction.reference, prediction.known) == ("007", "clean.png", True)
+    np.testing.assert_allclose([m.score for m in prediction.ranked], expected["scores"], atol=1e-2)
+
+
+def test_checkpoint_1_resumes():
+    shutil.copytree(FORMAT_1 / "stopped", "run")
+    shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")
+    stopped = torch.load("run/checkpoints/last.ckpt", weights_only=True)
+    result = call("train", "resume=run").succeeded()
+    assert f"Resuming from step {stopped['global_step']}." in result.err
+    assert metrics("run")["steps"] == 40 > stopped["global_step"]
+    ended = torch.load("run/checkpoints/last.ckpt", weights_only=True)
+    assert max(state["step"] for state in ended["optimizer_states"][0]["state"].values()) == 40
+
+
+def test_metrics_1_are_reported():
+    call("report", FORMAT_1 / "finished", "--out", "report").succeeded()
+    with Path("report/results.csv").open() as file:
+        reported = [float(row["accuracy"]) for row in csv.DictReader(file)]
+    stored = [row["accuracy"] for row in metrics(FORMAT_1 / "finished")["results"]]
+    assert reported == pytest.approx(stored, abs=1e-5)
