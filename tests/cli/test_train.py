@@ -1,4 +1,3 @@
-import os
 import shlex
 import shutil
 from pathlib import Path
@@ -103,7 +102,7 @@ def test_a_finished_run_is_never_overwritten(finished_run):
 
 def test_validation_touches_no_test_class(real_data, monkeypatch):
     Path("omniglot").mkdir()
-    os.symlink(real_data / "omniglot/images_background.zip", "omniglot/images_background.zip")
+    Path("omniglot/images_background.zip").symlink_to(real_data / "omniglot/images_background.zip")
     for name in ("images_evaluation", "all_runs"):
         Path(f"omniglot/{name}.zip").write_text("Reading this would be an error.")
     monkeypatch.setenv("TWINCAPS_DATA", ".")

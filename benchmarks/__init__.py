@@ -1,0 +1,1 @@
+"""Speed and memory. Run `python -m benchmarks` from the checkout."""

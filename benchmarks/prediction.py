@@ -1,0 +1,44 @@
+"""The whole `twincaps predict` command, on drawn glyphs."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measuring import Comparison, median_seconds, now
+from twincaps.data.glyphs import draw_glyph
+
+
+def python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+
+def importing_torch() -> float:
+    return median_seconds(partial(python, "-c", "import torch"))
+
+
+def predicting(references: int, queries: int) -> float:
+    with TemporaryDirectory() as scratch:
+        folders = [Path(scratch, name) for name in ("references", "queries")]
+        for drawer, count in enumerate([references, min(queries, 1000)]):
+            folders[drawer].mkdir()
+            for number in range(count):
+                draw_glyph(number, 0, drawer).save(folders[drawer] / f"{number}.png")
+        repeated = folders[1:] * max(1, queries // 1000)
+        command = partial(python, "-m", "twincaps", "predict", folders[0], *repeated, "--json")
+        if queries == 1:
+            return median_seconds(command)
+        start = now()
+        command()
+        return now() - start
+
+
+START_UP = Comparison(
+    "One query against 20 references",
+    {"twincaps predict": partial(predicting, 20, 1), "import torch": importing_torch},
+)
+MORE_QUERIES = Comparison(
+    "Queries against 1,000 references, one run each",
+    {f"{count:,}": partial(predicting, 1000, count) for count in (1000, 10_000)},
+)
