@@ -1,0 +1,119 @@
+"""Run what the README and the guides print. On other pages, check that the commands parse."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from omegaconf import OmegaConf
+
+from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run
+from tests.makers import class_folders, config_of
+from twincaps.cli.main import parser
+
+GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+PAGES = [*GUIDES, *sorted(ROOT.glob("docs/*.md"))]
+DOWNLOADS = re.compile(r"data=(omniglot|mnist)")
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands(text):
+    text = re.sub(r"python (train|evaluate)\.py", r"twincaps \1", text.replace("\\\n", ""))
+    for line in text.splitlines():
+        if words := shlex.split(re.sub(r"^([A-Z_]+=\S+ )+", "", line), comments=True):
+            yield words
+
+
+def cut_short(arguments):
+    """A few steps, one model of a sweep, and a few glyphs in place of a download."""
+    text, extra = " ".join(arguments), ["evaluation.trials=40"]
+    if arguments[0] == "train":
+        extra += SHORT[:2]
+    if "experiment=table" in text:
+        extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
+    if "experiment=" in text or DOWNLOADS.search(text):
+        extra += ["data=glyphs", *FEW_GLYPHS]
+    replaced = {each.split("=")[0] for each in extra}
+    kept = [each for each in arguments if each.split("=")[0] not in replaced]
+    last = max((place for place, each in enumerate(kept) if "=" in each), default=0)
+    return [*kept[: last + 1], *extra, *kept[last + 1 :]]
+
+
+def run_command(program, *arguments):
+    if program == "twincaps":
+        is_a_job = arguments[0] in ("train", "evaluate")
+        return call(*(cut_short(arguments) if is_a_job else arguments)).succeeded().out
+    if program == "python":
+        with patch.object(sys, "argv", [arguments[0], "2"]):
+            runpy.run_path(arguments[0], run_name="__main__")
+    elif program == "cd":
+        os.chdir(*arguments)
+    elif program == "make":
+        run("make", "--dry-run", "-C", ROOT, *arguments).succeeded()
+    else:
+        assert program in ("pip", "source")  # test_install.py has these
+    return ""
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
+def test_a_guide_runs_as_printed(page):
+    shutil.copytree(ROOT / "examples", "examples")
+    class_folders("mine", classes=12, images=6)
+    Path("mine.csv").write_text(
+        "path,label\n" + "".join(f"{p},{p.parent.name}\n" for p in Path("mine").glob("*/*"))
+    )
+    names, printed = {}, ""
+    assert blocks(page)
+    for language, text in blocks(page):
+        if language == "python":
+            exec(text, names)
+        else:
+            printed += "".join(run_command(*words) for words in commands(text))
+    for path, label, known in re.findall(
+        r"^(examples/\S+) +(\w+) +(yes|no)", page.read_text(), re.M
+    ):
+        assert re.search(rf"{path} +{label} +{known} ", printed)
+
+
+@pytest.mark.parametrize("page", PAGES[len(GUIDES) :], ids=lambda page: page.stem)
+def test_other_pages_give_commands_that_parse(page):
+    for language, text in blocks(page):
+        if language == "python":
+            compile(text, page.name, "exec")
+            continue
+        for program, *arguments in commands(text):
+            if program == "twincaps" and arguments[0] in ("train", "evaluate"):
+                # A sweep's lists of values, cut to the first.
+                one_job = [re.sub(r"=([^\[\"',]+),.*", r"=\1", a) for a in arguments if a != "-m"]
+                assert "data:" in call(*one_job, "--cfg", "job").succeeded().out
+            elif program == "twincaps":
+                assert parser().parse_args(arguments).function
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_documented_key_exists():
+    variants = [[], ["data=folder", "couples=listed", "logger=wandb"], ["data=omniglot"]]
+    configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
+    text = (ROOT / "docs/configuration.md").read_text().split("## Keys")[1].split("\n## ")[0]
+    keys = [key for row in re.findall(r"^\| (`.*?) \|", text, re.M) for key in row.split(", ")]
+    assert len(keys) > 30
+    for key in keys:
+        found = [OmegaConf.select(config, key.strip("`"), default=...) for config in configs]
+        assert any(value is not ... for value in found), key
