@@ -15,7 +15,7 @@ encoder:
   rounds: 1
 head:
   _target_: twincaps.models.LocalMatching
-steps: 15000
+steps: 18000
 optimizer:
   _target_: twincaps.training.Muon
   lr: 3e-3

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from tests import forms
 from tests.makers import glyph
@@ -44,6 +44,17 @@ def test_ink_is_centred_and_scaled_by_its_spread():
     variance = np.average((rows - 24) ** 2 + (columns - 24) ** 2, weights=ink) / 2
     assert centre == pytest.approx([24, 24], abs=0.3)
     assert 24 / np.sqrt(variance) == pytest.approx(2.7, abs=0.1)
+
+
+@pytest.mark.parametrize("pen", [1, 2, 5, 12])
+def test_a_fine_pen_gives_as_much_ink_as_an_ordinary_one(pen):
+    def triangle(width):
+        page = Image.new("L", (600, 600), 255)
+        ImageDraw.Draw(page).line([80, 500, 300, 90, 520, 470, 80, 500], 0, width, "curve")
+        return INK(page)
+
+    assert likeness(triangle(pen), triangle(28)) > 0.98
+    assert triangle(pen).mean() == pytest.approx(triangle(28).mean(), rel=0.15)
 
 
 @given(st.integers(0, 20), st.integers(0, 150), st.integers(0, 150))

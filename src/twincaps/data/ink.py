@@ -14,6 +14,7 @@ from twincaps.errors import ImageError
 Plane = NDArray[np.float32]
 
 HALF_WIDTH = 2.7  # of the frame, in standard deviations of the ink
+MIN_PEN = 0.22  # in the same unit; 95% of Omniglot's training drawings have a wider one
 WORKING_SIDE = 384  # larger pictures are searched at about this size
 MIN_CONTRAST = 0.02  # of the brightest pixel
 FAINT = 0.3  # below this contrast, the ink might be only noise or shade
@@ -24,7 +25,7 @@ NEIGHBOURS = np.ones((3, 3), dtype=bool)
 
 def centred_ink(image: Image.Image, height: int, width: int) -> Plane:
     """Ink coverage in [0, 1], centred on its centroid and scaled by its spread."""
-    ink = _find_ink(brightness(image))
+    ink = _widen_fine_pen(_find_ink(brightness(image)))
     centre, spread = _moments(ink)
     half = HALF_WIDTH * spread * np.array([height, width]) / min(height, width)
     margin = int(half.max()) + 2
@@ -149,6 +150,18 @@ def _strokes(strength: Plane) -> NDArray[np.bool_]:
     distance = np.hypot(rows - centre[0], columns - centre[1])
     near = np.bincount(owner, distance < 5 * spread, count + 1) > 0
     return np.asarray((body | (keep & near))[marks])
+
+
+def _widen_fine_pen(ink: Plane) -> Plane:
+    """A fine line would fade to grey in the frame, and match any other faded drawing."""
+    outline = np.hypot(*np.gradient(np.pad(ink, 2))).sum()
+    pen = 2 * ink.sum() / outline  # a stroke's area over its length
+    reach = float(MIN_PEN * _moments(ink)[1] - pen) / 2
+    if reach <= 0:
+        return ink
+    ink = np.pad(ink, int(reach) + 1)
+    distance = ndimage.distance_transform_edt(ink < 0.3)
+    return np.asarray(np.clip(reach + 1 - distance, ink, 1), dtype=np.float32)
 
 
 def _moments(ink: Plane) -> tuple[NDArray[np.float64], float]:
