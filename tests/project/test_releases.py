@@ -17,7 +17,7 @@ from twincaps import Recognizer
 from twincaps.data import Preparation
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
-IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png"]
+IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
 RELEASED = {
     "twincaps": "Match Prediction Recognizer TwincapsError __version__",
     "twincaps.data": "Augmentation DataSource Dense Folder Glyphs Listed Mnist Omniglot "
