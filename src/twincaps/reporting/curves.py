@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from twincaps.evaluation.findings import Row
 from twincaps.reporting import published
-from twincaps.reporting.runs import Series
+from twincaps.reporting.runs import Series, title_of
 
 Points = Mapping[Any, list[Row]]
 
@@ -57,9 +58,12 @@ def n_shot(series: Sequence[Series]) -> Figure | None:
 def mnist(series: Sequence[Series]) -> Figure | None:
     transferred = {name: one for name, one in _named(series).items() if one.runs[0].data != "mnist"}
     curves = {name: n_shot_points(one, data="mnist", ways=10) for name, one in transferred.items()}
-    return _shots_chart(
-        series, curves, "Shots of each MNIST digit, with no retraining", published.MNIST
-    )
+    figure = _shots_chart(series, curves, "Shots", published.MNIST)
+    if figure:
+        figure.axes[0].set_title(
+            f"{title_of(series)}\nMNIST, with no retraining".strip(), fontsize="medium"
+        )
+    return figure
 
 
 def alphabets(series: Sequence[Series]) -> Figure | None:
@@ -107,9 +111,8 @@ def blocks(series: Sequence[Series]) -> Figure | None:
         (accuracy, "Accuracy up to this block (%)"),
     ):
         axes.set(xticks=range(len(names)), xticklabels=list(names), ylabel=label)
-    accuracy.legend()
-    figure.suptitle(_sources(series), fontsize="medium")
-    return figure
+    figure.suptitle(_heading(series), fontsize="medium")
+    return _with_legend(figure)
 
 
 def reliability(series: Sequence[Series]) -> Figure | None:
@@ -169,7 +172,7 @@ def _chart(series: Sequence[Series], label: str, height: float = 4.0) -> tuple[F
     figure = Figure(figsize=(7.5, height), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=label, ylabel="Accuracy (%)")
-    axes.set_title(_sources(series), fontsize="medium")
+    axes.set_title(_heading(series), fontsize="medium")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure, axes
 
@@ -209,5 +212,7 @@ def _mixed(series: Sequence[Series]) -> bool:
     return len({one.source for one in series}) > 1
 
 
-def _sources(series: Sequence[Series]) -> str:
-    return "; ".join(dict.fromkeys(one.source for one in series))
+def _heading(series: Sequence[Series]) -> str:
+    """A figure travels without its report, so it says what it is of."""
+    sources = "; ".join(dict.fromkeys(one.source for one in series))
+    return "\n".join(line for text in (title_of(series), sources) for line in wrap(text, 70))

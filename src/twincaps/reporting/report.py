@@ -13,7 +13,7 @@ from twincaps.files import write_whole
 from twincaps.reporting import curves
 from twincaps.reporting.pages import png_address, write_page
 from twincaps.reporting.pictures import Comparison, worst_errors
-from twincaps.reporting.runs import Run, Series, group_runs
+from twincaps.reporting.runs import Run, Series, group_runs, title_of
 from twincaps.reporting.summary import run_title, summary_lines
 from twincaps.reporting.table import TEXT_COLUMNS, Table, all_rows, as_csv
 
@@ -65,10 +65,7 @@ def write_run_report(run: Run) -> None:
 
 
 def write_sweep_report(series: Sequence[Series], folder: Path) -> Table:
-    titles = dict.fromkeys(
-        str(run.config["title"]) for one in series for run in one.runs if "title" in run.config
-    )
-    table = Table.of(series, "; ".join(titles) or "Results")
+    table = Table.of(series, title_of(series) or "Results")
     write_whole(folder / "table.md", table.markdown())
     write_whole(folder / "table.csv", as_csv(table.records))
     write_whole(folder / "table.tex", table.latex())

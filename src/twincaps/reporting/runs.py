@@ -161,6 +161,12 @@ def group_runs(runs: Iterable[Run]) -> list[Series]:
     return series
 
 
+def title_of(series: Iterable[Series]) -> str:
+    """What their experiments call themselves, if anything."""
+    configs = (run.config for one in series for run in one.runs)
+    return "; ".join(dict.fromkeys(str(each["title"]) for each in configs if "title" in each))
+
+
 def _trials_met(findings: Findings) -> str:
     protocols = sorted({(outcomes_key(row), row["trials"]) for row in findings.rows})
     return json.dumps(
