@@ -1,6 +1,7 @@
 """Capsule layers (Sabour et al. 2017; Rajasegaran et al. 2019)."""
 
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
@@ -94,15 +95,26 @@ class Routing(nn.Module):
         v = self._activate(uniform.unflatten(1, weight.shape[:2]).transpose(0, 1))
         v_so_far = v  # (outputs, batch, output_dim)
         for _ in range(self.rounds - 1):
-            coupled = self.couplings(u, v_so_far).unsqueeze(2) * u
-            v = self._activate(coupled.flatten(2) @ weight.mT)
+            sums = [
+                (couplings.unsqueeze(2) * u).flatten(2) @ weights.mT
+                for couplings, weights in self._with_weights(self.couplings(u, v_so_far))
+            ]
+            v = self._activate(torch.cat(sums))
             v_so_far = v_so_far + v
         return v.transpose(0, 1)
 
     def couplings(self, u: Tensor, v_so_far: Tensor) -> Tensor:
         """Each input's share for each output: (outputs, batch, inputs)."""
-        expected = (v_so_far @ self.weight.flatten(2)).unflatten(2, self.weight.shape[2:])
-        return (expected * u).sum(2).softmax(0)
+        agreements = [
+            ((v @ weights).unflatten(2, self.weight.shape[2:]) * u).sum(2)
+            for v, weights in self._with_weights(v_so_far)
+        ]
+        return torch.cat(agreements).softmax(0)
+
+    def _with_weights(self, by_output: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """A CPU takes two outputs at a time, so that the products stay in its cache."""
+        size = 2 if by_output.is_cpu else len(by_output)
+        return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 
     def _activate(self, sums: Tensor) -> Tensor:
         return squash(sums if self.bias is None else sums + self.bias)
