@@ -19,7 +19,7 @@ from twincaps.data.augmentation import draw_noise
 from twincaps.evaluation.scoring import outcomes, score_trials
 
 TARGET, GROWTH, LONGEST = 0.85, 1.25, 20_000
-SHAPE = (2, 20, 4)  # alphabets, characters, drawings
+SHAPE = (2, 14, 4)  # alphabets, characters (all that the smallest has), drawings
 
 
 def ours(steps: int) -> tuple[float, float]:
@@ -45,13 +45,15 @@ def peer(steps: int) -> tuple[float, float]:
     optimizer = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.05, fused=True)
     schedule = LambdaLR(optimizer, partial(one_cycle, steps=steps))
     np.random.seed(0)
+    hierarchy = np.column_stack([images.labels, images.class_groups[images.labels]])
     sampler = samplers.HierarchicalSampler(
-        np.column_stack([images.labels, images.class_groups[images.labels]]),
+        hierarchy,
         batch_size=int(np.prod(SHAPE)),
         samples_per_class=SHAPE[2],
         super_classes_per_batch=SHAPE[0],
     )
-    batches = itertools.cycle(list(sampler))
+    # The sampler shuffles each batch, and the augmentation needs it by alphabet and character.
+    batches = itertools.cycle([np.take(b, np.lexsort(hierarchy[b].T)) for b in sampler])
     labels = torch.arange(SHAPE[0] * SHAPE[1], device=DEVICE).repeat_interleave(SHAPE[2])
 
     start = now()
