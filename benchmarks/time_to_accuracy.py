@@ -2,6 +2,7 @@
 
 Each side tries ever longer schedules, and reports the first that gets there. The peer gets our
 preparation, augmentation, precision, memory layout and schedule, and meets the same trials.
+Its loss, widths and optimiser were tuned for this target on validation, as SHALLOW was.
 """
 
 import itertools
@@ -20,10 +21,15 @@ from twincaps.evaluation.scoring import outcomes, score_trials
 
 TARGET, GROWTH, LONGEST = 0.85, 1.25, 20_000
 SHAPE = (2, 14, 4)  # alphabets, characters (all that the smallest has), drawings
+SHALLOW = [
+    "model.encoder.depths=[0,0,0]",
+    "model.optimizer.lr=1.2e-2",
+    "model.optimizer.weight_decay=0.2",
+]
 
 
-def ours(steps: int) -> tuple[float, float]:
-    job = Job("model=twincaps_small")
+def ours(overrides: list[str], steps: int) -> tuple[float, float]:
+    job = Job("model=twincaps_small", *overrides)
     return job.fit(steps), job.module.validation_metrics["validation/accuracy"]
 
 
@@ -36,13 +42,13 @@ def peer(steps: int) -> tuple[float, float]:
     images, held_out = data.images, data.validation
     pixels = torch.tensor(images.pixels(), device=DEVICE)
     network = nn.Sequential()
-    for inputs, width in itertools.pairwise([1, 32, 64, 64, 64]):
+    for inputs, width in itertools.pairwise([1, 32, 64, 128, 128]):
         network.extend([nn.Conv2d(inputs, width, 3, padding=1), nn.MaxPool2d(2, ceil_mode=True)])
         network.extend([nn.BatchNorm2d(width), nn.ReLU()])
-    network.extend([nn.Flatten(), nn.Linear(256, 128)])
+    network.extend([nn.Flatten(), nn.Linear(512, 128)])
     network.to(DEVICE, memory_format=torch.channels_last)
-    loss = losses.SupConLoss(temperature=0.07)
-    optimizer = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.05, fused=True)
+    loss = losses.SupConLoss(temperature=0.04)
+    optimizer = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.3, fused=True)
     schedule = LambdaLR(optimizer, partial(one_cycle, steps=steps))
     np.random.seed(0)
     hierarchy = np.column_stack([images.labels, images.class_groups[images.labels]])
@@ -89,7 +95,8 @@ def shortest(train: Callable[[int], tuple[float, float]], steps: int) -> float:
 COMPARISON = Comparison(
     "Training time to 85% validation 20-way within",
     {
-        "twincaps_small": partial(shortest, ours, 64),
-        "pytorch-metric-learning": partial(shortest, peer, 400),
+        "twincaps_small, shallow": partial(shortest, partial(ours, SHALLOW), 250),
+        "twincaps_small": partial(shortest, partial(ours, []), 250),
+        "pytorch-metric-learning": partial(shortest, peer, 250),
     },
 )
