@@ -113,7 +113,8 @@ class Routing(nn.Module):
 
     def _with_weights(self, by_output: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """A CPU takes two outputs at a time, so that the products stay in its cache."""
-        size = 2 if by_output.is_cpu else len(by_output)
+        traced = torch.compiler.is_compiling()  # an exported graph would hold every piece
+        size = 2 if by_output.is_cpu and not traced else len(by_output)
         return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 
     def _activate(self, sums: Tensor) -> Tensor:
