@@ -15,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from twincaps.cli.console import command
+from twincaps.cli.startup import job_runner
 from twincaps.errors import Stopped, TwincapsError
 from twincaps.files import write_whole
 from twincaps.run_folder import FAILURE
@@ -75,6 +76,4 @@ def _stop_when_orphaned(parent: int) -> None:
 if __name__ == "__main__":
     with command():
         threading.Thread(target=_stop_when_orphaned, args=[os.getppid()], daemon=True).start()
-        from twincaps.cli.job import run_job
-
-        run_job(Path(sys.argv[1]))
+        job_runner()(Path(sys.argv[1]))

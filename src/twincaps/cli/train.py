@@ -8,6 +8,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.cli.child import run_in_child
+from twincaps.cli.startup import job_runner
 from twincaps.cli.sweep import run_sweep_job
 from twincaps.errors import UsageError
 from twincaps.progress import log
@@ -44,9 +45,7 @@ def train(hydra_config: DictConfig) -> None:
     if config["trainer"]["strategy"] == "ddp":
         run_in_child(folder)
     else:
-        from twincaps.cli.job import run_job
-
-        run_job(folder)
+        job_runner()(folder)
 
 
 def _settled(config: Config) -> Config:

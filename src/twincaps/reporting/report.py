@@ -103,6 +103,7 @@ def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:
             content = io.BytesIO()
             with warnings.catch_warnings(action="ignore"):  # of scripts that the font lacks
                 figure.savefig(content, format=suffix, dpi=200)
+            figure.set_layout_engine("none")  # laying out is slow, and once serves both formats
             write_whole(folder / "figures" / f"{name}.{suffix}", content.getvalue())
         pictures[HEADINGS[name]] = png_address(content.getvalue())
     return pictures
