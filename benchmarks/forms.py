@@ -5,11 +5,11 @@ python -m benchmarks.forms [MODEL_FILE]
 
 import sys
 
-from tests.forms import FORMS, labels_kept
-from twincaps import Recognizer
+from tests.forms import FORMS, Trials
 from twincaps.data import Omniglot
+from twincaps.models import load_model
 
 if __name__ == "__main__":
-    recognizer, samples = Recognizer.load(*sys.argv[1:2]), Omniglot().samples("validation")
+    trials = Trials(load_model(*sys.argv[1:2]), Omniglot().samples("validation"))
     for form in FORMS:
-        print(f"{form.__name__:28}{labels_kept(recognizer, samples, form):4}", flush=True)
+        print(f"{form.__name__:28}{trials.labels_kept(form):4}", flush=True)

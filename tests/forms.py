@@ -5,6 +5,8 @@ import io
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
+from twincaps import Recognizer
+
 
 def saved(image, kind="PNG", **options):
     content = io.BytesIO()
@@ -116,20 +118,28 @@ FORMS = [
 ]
 
 
-def labels_kept(recognizer, samples, form, count=100):
-    """How many drawings keep the clean file's label, at 20 ways within their alphabet."""
-    random, kept = np.random.default_rng(0), 0
-    alphabets = sorted({sample.group for sample in samples})
-    for alphabet in alphabets:
-        own = [sample for sample in samples if sample.group == alphabet]
-        for label in recognizer.labels:
-            recognizer.remove(label)
-        for reference in [sample for sample in own if sample.drawer == 1][:20]:
-            recognizer.add(reference.label, reference.read())
-        labels = recognizer.labels
-        queries = [sample for sample in own if sample.drawer != 1 and sample.label in labels]
-        for query in random.choice(queries, count // len(alphabets), replace=False):
-            drawing = Image.open(io.BytesIO(query.read()))
-            clean, changed = recognizer.predict([drawing, form(drawing, random)[1]])
-            kept += clean.label == changed.label
-    return kept
+class Trials:
+    """20 ways within each alphabet. What no form changes is worked out once."""
+
+    def __init__(self, model, samples):
+        self.alphabets, self.clean_labels = [], {}
+        for alphabet in sorted({sample.group for sample in samples}):
+            own = [sample for sample in samples if sample.group == alphabet]
+            recognizer = Recognizer(model)
+            for reference in [sample for sample in own if sample.drawer == 1][:20]:
+                recognizer.add(reference.label, reference.read())
+            labels = recognizer.labels
+            queries = [sample for sample in own if sample.drawer != 1 and sample.label in labels]
+            self.alphabets.append((recognizer, queries))
+
+    def labels_kept(self, form, count=100):
+        """How many drawings keep the clean file's label."""
+        random, kept = np.random.default_rng(0), 0
+        for recognizer, queries in self.alphabets:
+            for query in random.choice(queries, count // len(self.alphabets), replace=False):
+                drawing, key = Image.open(io.BytesIO(query.read())), (query.label, query.drawer)
+                if key not in self.clean_labels:
+                    self.clean_labels[key] = recognizer.predict(drawing)[0].label
+                (changed,) = recognizer.predict([form(drawing, random)[1]])
+                kept += changed.label == self.clean_labels[key]
+        return kept

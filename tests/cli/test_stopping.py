@@ -9,7 +9,10 @@ from safetensors.torch import load_file
 
 from tests.harness import BARE, FEW_GLYPHS, PATIENCE, call, metrics, started, wait_for
 
-LONG = (*FEW_GLYPHS, *BARE, "trainer.max_steps=60", "trainer.validations=20", "couples.images=2")
+LONG = (
+    *(*FEW_GLYPHS, *BARE, "model.encoder.widths=[16,16,32]", "couples.images=2"),
+    *("trainer.max_steps=60", "trainer.validations=20"),
+)
 LAST = "run/checkpoints/last.ckpt"
 
 

@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from tests.harness import BARE, FEW_GLYPHS, SHORT, TINY, call, metrics, rows, run
 from tests.makers import MODELS, class_folders
 from twincaps import Recognizer
+from twincaps.data import Omniglot
 from twincaps.models import load_model
 
 
@@ -115,8 +116,15 @@ def test_validation_touches_no_test_class(real_data, monkeypatch):
     assert open_set["threshold_held_out"] and 0.03 <= open_set["false_accept"] <= 0.07
 
 
+class OmniglotOfFewDrawings(Omniglot):
+    """The official runs are whole. The other splits would only take time to prepare."""
+
+    def samples(self, split):
+        return super().samples(split)[: None if split == "official" else 40]
+
+
 def test_recognizer_counts_the_official_trials_as_metrics_json_does(real_data):
-    few = ("evaluation.max_classes=30", "evaluation.images_per_class=2", "evaluation.baselines=[]")
+    few = ("data._target_=tests.cli.test_train.OmniglotOfFewDrawings", "evaluation.baselines=[]")
     settings = ("data=omniglot", "evaluation.protocols=[official]", *few)
     call("evaluate", "model_path=pretrained", *settings, "hydra.run.dir=run").succeeded()
     shutil.unpack_archive(real_data / "omniglot/all_runs.zip")

@@ -11,9 +11,9 @@ from PIL import Image, ImageDraw, ImageOps
 
 from tests import forms
 from tests.makers import glyph
-from twincaps import Recognizer
 from twincaps.data import Omniglot, Preparation
 from twincaps.errors import ImageError
+from twincaps.models import load_model
 
 INK = Preparation("ink", 48, 48)
 
@@ -31,10 +31,10 @@ def test_every_form_matches_its_clean_twin(form):
         assert likeness(INK(form(drawing, random)[1]), INK(drawing)) > 0.95
 
 
-@pytest.mark.parametrize("form", forms.FORMS)
-def test_95_of_100_real_drawings_keep_their_label(real_data, form):
-    samples = Omniglot().samples("validation")
-    assert forms.labels_kept(Recognizer.load(), samples, form) >= 95
+def test_in_each_form_95_of_100_real_drawings_keep_their_label(real_data):
+    trials = forms.Trials(load_model(), Omniglot().samples("validation"))
+    kept = {form.__name__: trials.labels_kept(form) for form in forms.FORMS}
+    assert min(kept.values()) >= 95, kept
 
 
 def test_ink_is_centred_and_scaled_by_its_spread():

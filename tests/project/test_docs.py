@@ -39,6 +39,8 @@ def cut_short(arguments):
         extra += SHORT[:2]
     if "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
+    elif arguments[0] == "train":
+        extra += ["couples.classes=3"]
     if "experiment=" in text or DOWNLOADS.search(text):
         extra += ["data=glyphs", *FEW_GLYPHS]
     replaced = {each.split("=")[0] for each in extra}
