@@ -123,7 +123,8 @@ def test_an_input_is_never_overwritten(finished_run, arguments):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
-def test_a_full_disk_leaves_the_old_file():
+def test_a_full_disk_leaves_the_old_file(monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep a cut-off .pyc
     Path("saved.safetensors").write_text("old")
 
     def little_space():
