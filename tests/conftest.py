@@ -21,6 +21,11 @@ settings.load_profile("quick")
 REAL_DATA = os.environ.get("TWINCAPS_DATA") and Path(os.environ["TWINCAPS_DATA"]).resolve()
 
 
+def pytest_configure():
+    """Workers start after this, and libraries read it only as they load."""
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
     """No test writes to the user's folders. Workers share one cache, as a sweep's jobs do."""
@@ -31,7 +36,6 @@ def isolated(tmp_path_factory):
         TWINCAPS_DATA=str(own / "no-data"),
         WANDB_MODE="offline",
         WANDB_ERROR_REPORTING="false",
-        OMP_NUM_THREADS="1",
         CUDA_VISIBLE_DEVICES="",
         **{f"WANDB_{kind}_DIR": str(own / "wandb") for kind in ("DATA", "CACHE", "CONFIG")},
     )

@@ -111,10 +111,11 @@ def corner_of_scan(drawing, random):
     return saved(picture(235 - 190 * ink + random.normal(0, 4, ink.shape)), "JPEG", quality=85)
 
 
+LOSSY = [rough_jpeg, sideways_photo, noisy_shadow, faint_pencil, chalk, tight_crop, corner_of_scan]
 FORMS = [
-    *(rough_jpeg, sideways_photo, noisy_shadow, dark_on_transparency, light_on_transparency),
-    *(sixteen_bit, cmyk, palette, palette_with_transparency, faint_pencil, chalk, tight_crop),
-    *(corner_of_page, corner_of_scan),
+    *LOSSY,
+    *(dark_on_transparency, light_on_transparency, sixteen_bit, cmyk, palette),
+    *(palette_with_transparency, corner_of_page),
 ]
 
 

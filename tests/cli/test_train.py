@@ -62,7 +62,8 @@ def test_the_command_to_run_next_runs_as_printed():
     result = call("train", *TINY, *BARE, f'hydra.run.dir="{folder}"').succeeded()
     command = result.out.splitlines()[-1].removeprefix("Next: ")
     assert folder in shlex.split(command)[-2]
-    assert "within" in run("sh", "-c", f"{command} evaluation.trials=20").succeeded().out
+    shorter = "evaluation.trials=20 'evaluation.protocols=[within]' 'evaluation.baselines=[]'"
+    assert "within" in run("sh", "-c", f"{command} {shorter}").succeeded().out
     (made,) = Path("outputs").iterdir()
     assert not set(made.name) & set("=,()[]~#&' ")
 
@@ -172,7 +173,8 @@ def test_photo_beats_the_pixel_baseline_on_colour_pictures():
             picture.paste(badge, tuple(random.integers(4, 24, 2)))
             picture.save(f"mine/{label}/{number}.jpg")
     settings = ("data=folder", "data.path=mine", "data.preparation=photo", "couples.groups=1")
-    train(*settings, "trainer.max_steps=60", "evaluation.trials=500").succeeded()
+    trials = ("evaluation.trials=500", "evaluation.protocols=[within]")
+    train(*settings, *trials, "trainer.max_steps=60", "trainer.validations=2").succeeded()
     (ours,), (pixels,) = (
         rows("run", split="test", protocol="within", baseline=name) for name in (None, "pixels")
     )

@@ -25,15 +25,15 @@ def likeness(one, other):
 
 @pytest.mark.parametrize("form", forms.FORMS)
 def test_every_form_matches_its_clean_twin(form):
-    random = np.random.default_rng(0)
+    random, least = np.random.default_rng(0), 0.95 if form in forms.LOSSY else 0.995
     for character in range(4):
         drawing = glyph(character)
-        assert likeness(INK(form(drawing, random)[1]), INK(drawing)) > 0.95
+        assert likeness(INK(form(drawing, random)[1]), INK(drawing)) > least
 
 
-def test_in_each_form_95_of_100_real_drawings_keep_their_label(real_data):
+def test_in_each_lossy_form_95_of_100_real_drawings_keep_their_label(real_data):
     trials = forms.Trials(load_model(), Omniglot().samples("validation"))
-    kept = {form.__name__: trials.labels_kept(form) for form in forms.FORMS}
+    kept = {form.__name__: trials.labels_kept(form) for form in forms.LOSSY}
     assert min(kept.values()) >= 95, kept
 
 

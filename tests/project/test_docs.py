@@ -40,7 +40,7 @@ def cut_short(arguments):
     if "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
     elif arguments[0] == "train":
-        extra += ["couples.classes=3"]
+        extra += ["couples.classes=3", "evaluation.protocols=[verification,within]"]
     if "experiment=" in text or DOWNLOADS.search(text):
         extra += ["data=glyphs", *FEW_GLYPHS]
     replaced = {each.split("=")[0] for each in extra}
