@@ -49,12 +49,14 @@ def test_evaluate_gives_the_same_figures_again(finished_run):
 def test_every_model_trains_with_either_couples(model, couples):
     few = ("data.train_alphabets=1", "data.held_out_alphabets=1", "data.characters=2")
     short = ("data.drawers=2", "trainer.max_steps=2", "trainer.validations=1")
-    result = train(f"model={model}", *couples, *few, *short, *BARE, "evaluation.trials=10")
+    # At full size, koch writes a gigabyte of checkpoints.
+    size = ("model.height=72", "model.width=72") if model == "koch" else ()
+    result = train(f"model={model}", *size, *couples, *few, *short, *BARE, "evaluation.trials=10")
     result.succeeded()
     assert torch.load("run/checkpoints/last.ckpt", weights_only=True)["global_step"] == 2
     falls_back = model == "twincaps_small" and "couples=listed" in couples
     assert ("uses binary cross-entropy" in result.err) == falls_back
-    shutil.rmtree("run")  # koch's is a gigabyte
+    shutil.rmtree("run")
 
 
 def test_the_command_to_run_next_runs_as_printed():

@@ -26,7 +26,7 @@ def measure(ranks):
     found = []
     for couples, loss in [(Dense(2, 3, 2), "softmax"), (Listed(6), "bce")]:
         torch.manual_seed(0)
-        model, recorder = tiny_model(), Recorder()
+        model, recorder = tiny_model("raw"), Recorder()
         # 513 validation images: an odd count, and the last batch leaves rank 1 with none.
         source = Glyphs(1, 1, characters=171, drawers=3)
         jitter = Augmentation(degrees=15, turns=True, splice=0.5)
