@@ -119,7 +119,7 @@ FORMS = [
 ]
 
 
-class Trials:
+class LabelCheck:
     """20 ways within each alphabet. What no form changes is worked out once."""
 
     def __init__(self, model, samples):

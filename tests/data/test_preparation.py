@@ -31,9 +31,9 @@ def test_every_form_matches_its_clean_twin(form):
         assert likeness(INK(form(drawing, random)[1]), INK(drawing)) > least
 
 
-def test_in_each_lossy_form_95_of_100_real_drawings_keep_their_label(real_data):
-    trials = forms.Trials(load_model(), Omniglot().samples("validation"))
-    kept = {form.__name__: trials.labels_kept(form) for form in forms.LOSSY}
+def test_in_each_form_95_of_100_real_drawings_keep_their_label(real_data):
+    check = forms.LabelCheck(load_model(), Omniglot().samples("validation"))
+    kept = {form.__name__: check.labels_kept(form) for form in forms.FORMS}
     assert min(kept.values()) >= 95, kept
 
 
