@@ -6,12 +6,28 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
+from twincaps.models.convolutions import Convolution, runs_eagerly_on_cpu
+
+CACHED_NUMBERS = 2**19
+
 
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
     """Shrink each vector's length into [0, 1), keeping its direction."""
     exact = _at_least_single(vectors)
     squared = exact.square().sum(dim, keepdim=True)
     return (exact * (squared + 1e-12).sqrt() / (1 + squared)).to(vectors.dtype)
+
+
+def squash_runs(numbers: Tensor, dim: int) -> Tensor:
+    """`squash` on each run of `dim` numbers. Shape: (..., types * dim)."""
+    if not runs_eagerly_on_cpu(numbers):
+        return squash(numbers.unflatten(-1, (-1, dim))).flatten(-2)
+    # A CPU is slow to sum or broadcast along so short an axis, and fast to multiply by ones.
+    exact = _at_least_single(numbers)
+    runs = torch.eye(numbers.shape[-1] // dim, dtype=exact.dtype).repeat_interleave(dim, 0)
+    with torch.autocast("cpu", enabled=False):
+        squared = (exact * exact) @ runs
+        return (exact * (((squared + 1e-12).sqrt() / (1 + squared)) @ runs.T)).to(numbers.dtype)
 
 
 def lengths(capsules: Tensor) -> Tensor:
@@ -44,13 +60,12 @@ class ConvCaps(nn.Module):
     ) -> None:
         super().__init__()
         self.dim = dim
-        self.conv = nn.Conv2d(channels, types * dim, kernel, stride, padding, bias=bias)
+        self.conv = Convolution(channels, types * dim, kernel, stride, padding, bias)
         # Squash squares short vectors, so the default gain would fade to zero in a few layers.
         nn.init.normal_(self.conv.weight, std=2 / math.sqrt(channels * kernel**2))
 
     def forward(self, maps: Tensor) -> Tensor:
-        capsules = self.conv(maps).permute(0, 2, 3, 1).unflatten(-1, (-1, self.dim))
-        return squash(capsules).flatten(-2).permute(0, 3, 1, 2)
+        return squash_runs(self.conv(maps).permute(0, 2, 3, 1), self.dim).permute(0, 3, 1, 2)
 
 
 class PrimaryCapsules(ConvCaps):
@@ -112,9 +127,10 @@ class Routing(nn.Module):
         return torch.cat(agreements).softmax(0)
 
     def _with_weights(self, by_output: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """A CPU takes two outputs at a time, so that the products stay in its cache."""
-        traced = torch.compiler.is_compiling()  # an exported graph would hold every piece
-        size = 2 if by_output.is_cpu and not traced else len(by_output)
+        """A CPU takes a few outputs at a time, so that the products stay in its cache."""
+        size = len(by_output)
+        if runs_eagerly_on_cpu(by_output):
+            size = max(2, CACHED_NUMBERS // max(1, by_output.shape[1] * self.weight[0, 0].numel()))
         return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 
     def _activate(self, sums: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ class DeepCaps(nn.Module):
         super().__init__()
         self.stem = nn.Sequential(
             nn.Conv2d(channels, 256, 9, stride=5, padding=2),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.BatchNorm2d(256),
             ConvCaps(256, types=32, dim=4, stride=2),
             ConvCaps(128, types=32, dim=4),

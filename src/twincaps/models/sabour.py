@@ -21,7 +21,7 @@ class Sabour(nn.Sequential):
     ) -> None:
         primary = nn.Sequential(
             nn.Conv2d(channels, 256, 9, strides[0]),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             PrimaryCapsules(256, types=32, dim=8, kernel=9, stride=strides[1]),
         )
         count, dim = output_shape(primary, channels, height, width)

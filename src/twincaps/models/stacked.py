@@ -57,7 +57,7 @@ class Stacked(nn.Module):
             raise ValueError("the trend and the branch each need at least one block")
         self.stem = nn.Sequential(
             nn.Conv2d(channels, stem_channels, stem_kernel, stem_strides[0], padding=2),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             nn.BatchNorm2d(stem_channels),
         )
         for place, stride in enumerate(stem_strides[1:]):

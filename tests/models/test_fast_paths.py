@@ -1,0 +1,93 @@
+"""Each fast path against torch's own layer, in values and in gradients."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.functional import conv2d
+from torch.utils.flop_counter import FlopCounterMode
+
+from tests import textbook
+from tests.makers import shipped_model
+from twincaps.models import capsules, convolutions
+from twincaps.models.convolutions import Convolution, phase_convolution
+from twincaps.models.fourier import fourier_convolution
+
+SMALL, MARGINS = st.integers(1, 3), st.tuples(st.integers(0, 6), st.integers(0, 6))
+
+
+def leaves(*shapes):
+    return [torch.randn(shape, dtype=torch.double, requires_grad=True) for shape in shapes]
+
+
+def assert_same(found, expected, inputs):
+    direction = torch.randn_like(expected)
+    both = [(y, *torch.autograd.grad(y, inputs, direction)) for y in (found, expected)]
+    torch.testing.assert_close(*both)
+
+
+def error(found, expected):
+    return float((found.float() - expected).norm() / expected.norm())
+
+
+@given(SMALL, SMALL, SMALL, st.integers(1, 7), MARGINS, st.integers(0, 3))
+def test_the_fourier_convolution_is_torchs(batch, channels, outputs, kernel, margins, padding):
+    padding = min(padding, kernel - 1)
+    sides = (max(1, kernel - 2 * padding) + margin for margin in margins)
+    inputs = leaves((batch, channels, *sides), (outputs, channels, kernel, kernel))
+    assert_same(fourier_convolution(*inputs, padding), conv2d(*inputs, padding=padding), inputs)
+
+
+@given(SMALL, SMALL, st.integers(2, 4), st.integers(1, 5), MARGINS)
+def test_the_convolution_by_phases_is_torchs(batch, channels, stride, more, margins):
+    kernel = stride + more
+    sides = (kernel + margin for margin in margins)
+    inputs = leaves((batch, channels, *sides), (2, channels, kernel, kernel))
+    assert_same(phase_convolution(*inputs, stride), conv2d(*inputs, stride=stride), inputs)
+
+
+@given(SMALL, st.integers(1, 8))
+def test_squashing_runs_is_the_textbooks(types, dim):
+    inputs = leaves((2, 3, types * dim))
+    expected = textbook.squash(inputs[0].unflatten(-1, (types, dim))).flatten(-2)
+    assert_same(capsules.squash_runs(inputs[0], dim), expected, inputs)
+
+
+@pytest.mark.parametrize("name", ["koch", "sabour", "deepcaps2", "stacked"])
+def test_a_whole_model_learns_as_it_does_with_torchs_own_layers(name, monkeypatch):
+    model = shipped_model(name, "model.height=72", "model.width=65")
+    images, direction = torch.rand(8, 1, 72, 65), torch.randn(8, model.embedding_size)
+
+    def results():
+        embeddings = model(images)
+        gradients = torch.autograd.grad(embeddings, [*model.encoder.parameters()], direction)
+        return embeddings.detach(), torch.cat([each.flatten() for each in gradients])
+
+    fast = results()
+    for module in (capsules, convolutions):
+        monkeypatch.setattr(module, "runs_eagerly_on_cpu", lambda tensor: False)
+    values, gradients = map(error, fast, results())
+    # Rounding can tip a ReLU or a maximum the other way, which the gradient feels.
+    assert 0 < values < 1e-4 and gradients < 1e-2
+
+
+@pytest.mark.parametrize(("kernel", "stride"), [(7, 1), (5, 2)])
+def test_bfloat16_rounds_little_worse_than_torchs_own(kernel, stride):
+    layer, maps = Convolution(32, 32, kernel, stride), torch.randn(64, 32, 12, 12)
+    exact = torch.nn.Conv2d.forward(layer, maps).detach()
+    with torch.autocast("cpu", torch.bfloat16):
+        found = layer(maps)
+    found.sum().backward()
+    assert found.dtype == torch.bfloat16 and layer.weight.grad.dtype == torch.float32
+    assert error(found.detach(), exact) < 3 * 2**-8
+
+
+def test_another_device_takes_torchs_own_layer():
+    def products(device):
+        layer = Convolution(64, 128, 7).to(device)
+        with FlopCounterMode(display=False) as counter:
+            layer(torch.zeros(4, 64, 24, 24, device=device))
+        return set(counter.get_flop_counts()["Global"])
+
+    assert products("meta") == {torch.ops.aten.convolution}
+    assert torch.ops.aten.convolution not in products("cpu")
