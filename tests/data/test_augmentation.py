@@ -1,7 +1,7 @@
 import torch
 
 from twincaps.data import Augmentation
-from twincaps.data.augmentation import draw_noise
+from twincaps.data.augmentation import affine_grid, draw_noise
 
 SHAPE = (40, 3, 2)
 
@@ -35,3 +35,9 @@ def test_all_drawings_of_a_class_take_the_same_cut():
 def test_colour_pictures_are_never_turned_or_spliced():
     images = torch.rand(*SHAPE, 3, 8, 8)
     torch.testing.assert_close(augmented(images, turns=True, splice=1.0, thicken=1.0), images)
+
+
+def test_the_grid_is_torchs():
+    poses = torch.randn(3, 2, 3)
+    expected = torch.nn.functional.affine_grid(poses, [3, 1, 5, 8], align_corners=False)
+    torch.testing.assert_close(affine_grid(poses, 5, 8), expected)

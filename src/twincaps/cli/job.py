@@ -24,6 +24,7 @@ from twincaps.models import Siamese, save_model
 from twincaps.progress import log
 from twincaps.run_folder import FAILURE, MODEL, Config, read_config, typed_keys
 from twincaps.training import ClassifierModule, CouplesDataModule, SiameseModule
+from twincaps.training.allocator import keep_freed_memory
 from twincaps.training.fitting import fit
 from twincaps.training.hardware import TrainerSettings
 from twincaps.training.modules import OptimizerFactory
@@ -53,6 +54,8 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         settings = TrainerSettings(**config["trainer"])
     if settings.device.type == "cpu" and settings.processes > 1:
         torch.set_num_threads(max(1, torch.get_num_threads() // settings.processes))
+    if settings.device.type == "cpu":
+        keep_freed_memory()
     model, source = assembly.new_model(config), assembly.data_source(config)
     with settings_of("couples"):
         couples = instance(config["couples"])

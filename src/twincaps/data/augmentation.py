@@ -51,7 +51,7 @@ class Augmentation:
         if drawing and self.splice:
             images = self._spliced(images, dice["cut"][:, :, :1])
         images = images.flatten(0, 2)
-        grid = functional.affine_grid(self._poses(dice, drawing), list(images.shape), False)
+        grid = affine_grid(self._poses(dice, drawing), *images.shape[2:])
         padding = "zeros" if drawing else "reflection"
         images = functional.grid_sample(images, grid, padding_mode=padding, align_corners=False)
         if drawing and self.thicken:
@@ -87,6 +87,13 @@ class Augmentation:
         beyond = angle.cos() * rows + angle.sin() * columns - 0.3 * offset
         share = (beyond * height / 2).clamp(0, 1) * (chosen < self.splice)
         return images.lerp(images.roll(1, 1), share)
+
+
+def affine_grid(poses: Tensor, height: int, width: int) -> Tensor:
+    """torch's own, as a sum of a row and a column, which is several times faster on a CPU."""
+    y, x = ((2 * torch.arange(n, device=poses.device) + 1) / n - 1 for n in (height, width))
+    along_x, along_y, shift = poses[..., None, None].unbind(2)
+    return (along_x * x + (along_y * y[:, None] + shift)).permute(0, 2, 3, 1)
 
 
 def _dilated(images: Tensor) -> Tensor:
