@@ -14,6 +14,7 @@ from omegaconf import OmegaConf
 
 from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run
 from tests.makers import class_folders, config_of
+from tests.project.surface import documented_keys
 from twincaps.cli.main import parser
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -113,9 +114,8 @@ def test_links_lead_somewhere(page):
 def test_every_documented_key_exists():
     variants = [[], ["data=folder", "couples=listed", "logger=wandb"], ["data=omniglot"]]
     configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
-    text = (ROOT / "docs/configuration.md").read_text().split("## Keys")[1].split("\n## ")[0]
-    keys = [key for row in re.findall(r"^\| (`.*?) \|", text, re.M) for key in row.split(", ")]
+    keys = documented_keys()
     assert len(keys) > 30
     for key in keys:
-        found = [OmegaConf.select(config, key.strip("`"), default=...) for config in configs]
+        found = [OmegaConf.select(config, key, default=...) for config in configs]
         assert any(value is not ... for value in found), key

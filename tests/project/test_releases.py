@@ -1,11 +1,10 @@
-"""What a release stored still opens, and what it declared is still there.
+"""What a release stored still opens.
 
 Never make a fixture again: a new format version gets a new folder.
 """
 
 import csv
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -18,27 +17,11 @@ from twincaps.data import Preparation
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
-RELEASED = {
-    "twincaps": "Match Prediction Recognizer TwincapsError __version__",
-    "twincaps.data": "Augmentation DataSource Dense Folder Glyphs Listed Mnist Omniglot "
-    "Preparation Sample",
-    "twincaps.models": "AbsoluteDifference ConvCaps Cosine DeepCaps Head Koch LocalMatching "
-    "PrimaryCapsules ResidualCapsules Routing Sabour Siamese Stacked VectorDifference load_model "
-    "save_model squash",
-    "twincaps.training": "ClassifierModule CouplesDataModule Muon SiameseModule",
-}
 
 
 @pytest.fixture(scope="module")
 def expected():
     return dict(np.load(FORMAT_1 / "expected.npz"))
-
-
-@pytest.mark.parametrize("name", RELEASED)
-def test_the_public_names_are_those_released_and_documented(name):
-    module, manual = import_module(name), (ROOT / "docs/interface.md").read_text()
-    assert sorted(module.__all__) == sorted(RELEASED[name].split())
-    assert all(getattr(module, each) and f"`{each}" in manual for each in module.__all__)
 
 
 @pytest.mark.parametrize("kind", ["ink", "raw", "photo"])
