@@ -21,8 +21,8 @@ class Job:
 
     def __init__(self, *overrides: str) -> None:
         from tests.makers import config_of
-        from twincaps.cli import assembly
         from twincaps.data import Augmentation
+        from twincaps.jobs import assembly
         from twincaps.training import CouplesDataModule, SiameseModule
 
         config = config_of("data=omniglot", "evaluation=validation", *overrides)
@@ -40,7 +40,7 @@ class Job:
     def fit(self, steps: int) -> float:
         """The seconds of training, as metrics.json counts them."""
         from twincaps.training.fitting import fit
-        from twincaps.training.hardware import TrainerSettings
+        from twincaps.training.settings import TrainerSettings
 
         with TemporaryDirectory() as folder:
             settings = TrainerSettings(steps, validations=1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Comparison, median_seconds, now
-from twincaps.data.glyphs import draw_glyph
+from twincaps.data.sources.glyphs import draw_glyph
 
 
 def python(*arguments: object) -> None:

@@ -16,7 +16,7 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from benchmarks.jobs import Job
 from benchmarks.measuring import DEVICE, Comparison, mixed_precision, now
-from twincaps.data.augmentation import draw_noise
+from twincaps.data.batches.augmentation import draw_noise
 from twincaps.evaluation.scoring import outcomes, score_trials
 
 TARGET, GROWTH, LONGEST = 0.85, 1.25, 20_000

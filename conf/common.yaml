@@ -9,7 +9,7 @@ hydra:
     subdir: ${job_name:}
   callbacks:
     sweep:
-      _target_: twincaps.cli.sweep.Sweep
+      _target_: twincaps.jobs.sweep.Sweep
   help:
     template: |
       ${hydra.help.header}

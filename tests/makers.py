@@ -6,11 +6,11 @@ import numpy as np
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from twincaps.cli import assembly
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Preparation
-from twincaps.data.glyphs import draw_glyph
 from twincaps.data.image_set import ImageSet
+from twincaps.data.sources.glyphs import draw_glyph
+from twincaps.jobs import assembly
 from twincaps.models import Siamese
 
 MODELS = ["koch", "sabour", "deepcaps1", "deepcaps2", "stacked", "twincaps_small", "twincaps"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from twincaps.errors import TwincapsError
 
 if TYPE_CHECKING:
-    from twincaps.inference.recognizer import Match, Prediction, Recognizer
+    from twincaps.recognition.recognizer import Match, Prediction, Recognizer
 
 __version__ = "0.1.0"
 __all__ = ["Match", "Prediction", "Recognizer", "TwincapsError", "__version__"]
@@ -15,5 +15,5 @@ __all__ = ["Match", "Prediction", "Recognizer", "TwincapsError", "__version__"]
 def __getattr__(name: str) -> Any:
     # On first use, so that `twincaps --help` does not wait for torch.
     if name in __all__:
-        return getattr(import_module("twincaps.inference.recognizer"), name)
+        return getattr(import_module("twincaps.recognition.recognizer"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

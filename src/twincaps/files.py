@@ -1,4 +1,4 @@
-"""Files that are replaced whole or not at all, and that carry a format version."""
+"""Files that are replaced whole or not at all."""
 
 import os
 import uuid
@@ -35,14 +35,4 @@ def write_whole(target: PathLike, content: str | bytes) -> None:
     with replacing(target) as partial:
         partial.write_bytes(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
-
-
-def check_format(path: PathLike, found: object, supported: int) -> None:
-    if type(found) is not int or found < 1:
-        raise TwincapsError(f"{path} has no format version: it is damaged, or not from twincaps.")
-    if found > supported:
-        raise TwincapsError(
-            f"{path} has format version {found}, which is newer than this twincaps reads "
-            f"({supported}). Upgrade twincaps."
         )

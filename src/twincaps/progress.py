@@ -44,3 +44,10 @@ class _Lines:
 
     def flush(self) -> None:
         sys.stderr.flush()
+
+
+def show_notes() -> None:
+    if not log.handlers:
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
+        log.propagate = False

@@ -12,7 +12,7 @@ from PIL import Image
 from tests import forms
 from tests.harness import call, twincaps
 from tests.makers import add_litter, class_folders, glyph, save_glyph
-from twincaps.data.glyphs import draw_glyph
+from twincaps.data.sources.glyphs import draw_glyph
 from twincaps.models import load_model
 
 

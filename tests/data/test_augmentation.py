@@ -1,7 +1,7 @@
 import torch
 
 from twincaps.data import Augmentation
-from twincaps.data.augmentation import affine_grid, draw_noise
+from twincaps.data.batches.augmentation import affine_grid, draw_noise
 
 SHAPE = (40, 3, 2)
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.makers import image_set
 from twincaps.data import Dense, Listed
-from twincaps.data.batch import Batch
-from twincaps.data.limits import Limits
+from twincaps.data.batches.batch import Batch
+from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
 
 SIZES = st.lists(st.integers(1, 6), min_size=2, max_size=7).filter(lambda sizes: max(sizes) > 1)

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from twincaps.data.downloads import Download
+from twincaps.data.sources.downloads import Download
 from twincaps.errors import TwincapsError
 
 CONTENT = bytes(range(256)) * 400

@@ -6,7 +6,7 @@ import pytest
 
 from tests.makers import add_litter, class_folders, save_glyph
 from twincaps.data import Folder, Preparation
-from twincaps.data.manifest import read_manifest
+from twincaps.data.sources.manifest import read_manifest
 from twincaps.errors import TwincapsError
 
 INK = Preparation("ink", 16, 16)

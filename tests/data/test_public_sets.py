@@ -13,8 +13,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.makers import add_litter
 from twincaps.data import Glyphs, Mnist, Omniglot
-from twincaps.data.mnist import parse_idx
-from twincaps.data.omniglot import parse_run_labels
+from twincaps.data.sources.mnist import parse_idx
+from twincaps.data.sources.omniglot import parse_run_labels
 from twincaps.errors import TwincapsError
 
 SPLITS = ("train", "validation", "test")

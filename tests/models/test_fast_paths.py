@@ -9,9 +9,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from tests import textbook
 from tests.makers import shipped_model
-from twincaps.models import capsules, convolutions
-from twincaps.models.convolutions import Convolution, phase_convolution
-from twincaps.models.fourier import fourier_convolution
+from twincaps.models.layers import capsules, convolutions
+from twincaps.models.layers.convolutions import Convolution, phase_convolution
+from twincaps.models.layers.fourier import fourier_convolution
 
 SMALL, MARGINS = st.integers(1, 3), st.tuples(st.integers(0, 6), st.integers(0, 6))
 

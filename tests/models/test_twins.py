@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from tests.makers import MODELS, config_of, glyph, shipped_model
-from twincaps.cli.assembly import instance
 from twincaps.errors import TwincapsError
+from twincaps.jobs.assembly import instance
 from twincaps.models import LocalMatching, Stacked
 from twincaps.models.losses import binary_cross_entropy
 from twincaps.models.siamese import class_scores

@@ -10,12 +10,12 @@ from twincaps.errors import TwincapsError
 from twincaps.evaluation.held_out import one_shot_scores
 from twincaps.evaluation.scoring import embed_images, model_scorer
 from twincaps.evaluation.verification import fit_logistic, judged_right, summary
+from twincaps.formats.checkpoint import BEST, LAST, read_checkpoint
 from twincaps.training import CouplesDataModule, SiameseModule
-from twincaps.training.checkpoints import BEST, LAST, read_checkpoint
 from twincaps.training.fitting import fit
-from twincaps.training.hardware import TrainerSettings
 from twincaps.training.modules import SCORE
 from twincaps.training.muon import orthogonalised
+from twincaps.training.settings import TrainerSettings
 
 
 class Worsening(SiameseModule):

@@ -5,9 +5,9 @@ import io
 from pathlib import Path
 
 from twincaps.cli.answers import Answer, Failure, Output
-from twincaps.data.preparation import Pixels
-from twincaps.models.model_file import References
-from twincaps.reporting.pages import as_picture, png_address, write_page
+from twincaps.formats.model_file import References
+from twincaps.images.preparation import Pixels
+from twincaps.reporting.html import as_picture, png_address, write_page
 
 MAX_SHOWN = 500
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from twincaps.data.preparation import Pixels
-from twincaps.inference.index import Prediction
+from twincaps.images.preparation import Pixels
+from twincaps.recognition.index import Prediction
 from twincaps.reporting.escaping import for_spreadsheet, for_terminal
 
 

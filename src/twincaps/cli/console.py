@@ -1,6 +1,5 @@
 """How every command ends: a message and an exit code, with no traceback for a user's error."""
 
-import logging
 import os
 import signal
 import sys
@@ -8,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from twincaps.errors import Stopped, TwincapsError
-from twincaps.progress import log
+from twincaps.progress import log, show_notes
 
 
 @contextmanager
@@ -31,13 +30,6 @@ def command() -> Iterator[None]:
     except (TwincapsError, OSError) as error:
         log.error("Error: %s", error)
         sys.exit(getattr(error, "exit_code", 1))
-
-
-def show_notes() -> None:
-    if not log.handlers:
-        log.addHandler(logging.StreamHandler())
-        log.setLevel(logging.INFO)
-        log.propagate = False
 
 
 def _stop(number: int, frame: object) -> None:

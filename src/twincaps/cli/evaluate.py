@@ -6,7 +6,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.run_folder import CONFIG, Config, read_config, typed_keys, write_config
+from twincaps.formats.run_folder import CONFIG, Config, read_config, typed_keys, write_config
 
 
 def main() -> None:
@@ -22,8 +22,8 @@ def evaluate(hydra_config: DictConfig) -> None:
     if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
         raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
 
-    from twincaps.cli import assembly
-    from twincaps.cli.finish import describe, finish, tracking
+    from twincaps.jobs import assembly
+    from twincaps.jobs.finish import describe, finish, tracking
     from twincaps.models.devices import pick_device
 
     config = _with_defaults_from_run(config)

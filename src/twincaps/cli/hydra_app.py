@@ -18,9 +18,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 import twincaps
 from twincaps.cli.console import command
-from twincaps.cli.sweep import Sweep
 from twincaps.errors import UsageError
-from twincaps.run_folder import CONFIG, Config
+from twincaps.formats.run_folder import CONFIG, Config
+from twincaps.jobs.sweep import Sweep
 
 # A wheel holds conf/ inside the package. In a checkout it lies at the top.
 _package = Path(twincaps.__file__).parent

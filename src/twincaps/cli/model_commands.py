@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from twincaps.data.cache import prepare_samples
-from twincaps.data.listing import images_by_class
 from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
-from twincaps.inference.recognizer import read_references
+from twincaps.formats.model_file import References, load_with_references, model_path, save_model
+from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
-from twincaps.models.model_file import References, load_with_references, model_path, save_model
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
+from twincaps.recognition.recognizer import read_references
 
 
 def verify(arguments: Namespace) -> None:
@@ -35,7 +35,7 @@ def enroll(arguments: Namespace) -> None:
 
 
 def calibrate(arguments: Namespace) -> None:
-    from twincaps.inference import calibrating
+    from twincaps.recognition import calibrating
 
     samples = [
         Sample.of_file(path, label)
@@ -70,7 +70,7 @@ def calibrate(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    from twincaps.inference.onnx_export import export_onnx
+    from twincaps.recognition.onnx_export import export_onnx
 
     check_output(arguments.out, [model_path(arguments.model)])
     export_onnx(opened(arguments.model, arguments)[0], arguments.out)

@@ -9,13 +9,13 @@ import numpy as np
 
 from twincaps.cli import answers
 from twincaps.cli.model_commands import check_output, opened
-from twincaps.data.listing import image_files, images_by_class
 from twincaps.errors import ImageError, TwincapsError
-from twincaps.inference.index import Index, converted
-from twincaps.inference.recognizer import read_references
-from twincaps.models.model_file import model_path
+from twincaps.formats.model_file import model_path
+from twincaps.images.listing import image_files, images_by_class
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
+from twincaps.recognition.index import Index, converted
+from twincaps.recognition.recognizer import read_references
 from twincaps.reporting.escaping import for_terminal
 
 

@@ -7,12 +7,19 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
-from twincaps.cli.child import run_in_child
-from twincaps.cli.startup import job_runner
-from twincaps.cli.sweep import run_sweep_job
 from twincaps.errors import UsageError
+from twincaps.formats.run_folder import (
+    METRICS,
+    MODEL,
+    Config,
+    read_config,
+    typed_keys,
+    write_config,
+)
+from twincaps.jobs.child import run_in_child
+from twincaps.jobs.startup import job_runner
+from twincaps.jobs.sweep import run_sweep_job
 from twincaps.progress import log
-from twincaps.run_folder import METRICS, MODEL, Config, read_config, typed_keys, write_config
 
 
 def main() -> None:

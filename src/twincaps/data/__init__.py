@@ -1,14 +1,14 @@
 """Reading and preparing images, data sets, couple samplers and augmentation."""
 
-from twincaps.data.augmentation import Augmentation
-from twincaps.data.couples import Dense, Listed
-from twincaps.data.folder import Folder
-from twincaps.data.glyphs import Glyphs
-from twincaps.data.mnist import Mnist
-from twincaps.data.omniglot import Omniglot
-from twincaps.data.preparation import Preparation
+from twincaps.data.batches.augmentation import Augmentation
+from twincaps.data.batches.couples import Dense, Listed
 from twincaps.data.sample import Sample
 from twincaps.data.source import DataSource
+from twincaps.data.sources.folder import Folder
+from twincaps.data.sources.glyphs import Glyphs
+from twincaps.data.sources.mnist import Mnist
+from twincaps.data.sources.omniglot import Omniglot
+from twincaps.images.preparation import Preparation
 
 __all__ = [
     "Augmentation",

@@ -12,10 +12,10 @@ from filelock import FileLock
 
 from twincaps.data.image_set import ImageSet
 from twincaps.data.locations import cache_folder
-from twincaps.data.preparation import Pixels, Preparation
 from twincaps.data.sample import Sample
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.files import replacing, write_whole
+from twincaps.images.preparation import Pixels, Preparation
 from twincaps.progress import log, progress_bar
 
 Skipped = dict[int, str]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from twincaps.data.preparation import Pixels
+from twincaps.images.preparation import Pixels
 
 Indices = NDArray[np.int64]
 Names = NDArray[np.object_]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from twincaps.data.decoding import ImageInput
-from twincaps.data.listing import file_stamp
+from twincaps.images.decoding import ImageInput
+from twincaps.images.listing import file_stamp
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from twincaps.data.cache import prepare_samples
 from twincaps.data.image_set import ImageSet
-from twincaps.data.preparation import Preparation
 from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
+from twincaps.images.preparation import Preparation
 
 SPLITS = ("train", "validation", "test")
 

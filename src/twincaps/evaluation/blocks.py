@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from twincaps.data.image_set import ImageSet
+from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
-from twincaps.models.stacked import Stacked
 
 
 @torch.no_grad()

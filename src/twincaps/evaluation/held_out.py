@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from twincaps.data.image_set import ImageSet
-from twincaps.data.limits import Limits
+from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
 from twincaps.evaluation.scoring import Floats, Scorer, embed_images, model_scorer, score_trials

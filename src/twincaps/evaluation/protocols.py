@@ -7,12 +7,12 @@ from torch import Tensor
 
 from twincaps.data.image_set import ImageSet, Indices
 from twincaps.evaluation import verification as same_or_different
-from twincaps.evaluation.findings import Row
 from twincaps.evaluation.held_out import HeldOut, one_shot_scores
 from twincaps.evaluation.intervals import mean_with_interval
 from twincaps.evaluation.open_set import with_thresholds
 from twincaps.evaluation.scoring import Floats, Scorer, outcomes, score_trials
 from twincaps.evaluation.trials import Trials, most_ways
+from twincaps.formats.metrics import Row
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT, Calibration
 
 OPEN_SET_SIZES = ((5, True), (20, True), (500, False))  # known classes, and whether of one group

@@ -8,19 +8,19 @@ from torch import Tensor
 
 from twincaps.data.cache import prepared_again
 from twincaps.data.image_set import ImageSet
-from twincaps.data.limits import Limits
-from twincaps.data.mnist import Mnist
-from twincaps.data.preparation import Preparation
+from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
+from twincaps.data.sources.mnist import Mnist
 from twincaps.errors import UsageError
 from twincaps.evaluation import baselines, protocols
 from twincaps.evaluation.blocks import block_by_block
-from twincaps.evaluation.findings import QUALIFIERS, Findings, Row, outcomes_key
-from twincaps.evaluation.gallery import gallery
 from twincaps.evaluation.held_out import HeldOut, gives_trials
 from twincaps.evaluation.scoring import Scorer, embed_images, model_scorer, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.evaluation.thumbnails import pictured_trials
 from twincaps.evaluation.trials import official_trials
+from twincaps.formats.metrics import QUALIFIERS, Findings, Row, outcomes_key
+from twincaps.images.preparation import Preparation
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
@@ -122,7 +122,7 @@ class Suite:
             scores = score_trials(scorer, trials)
             yield from protocols.within(scores, held_out.images, trials, by_group=not marks)
             if pictured and not marks:
-                pictured.arrays |= gallery(held_out.images, trials, scores)
+                pictured.arrays |= pictured_trials(held_out.images, trials, scores)
         if "between" in wanted and baseline != "hausdorff":
             yield from protocols.n_way(scorer, held_out)
             if not marks:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twincaps.data.image_set import ImageSet, Indices
-from twincaps.data.omniglot import QUERY_DRAWER
+from twincaps.data.sources.omniglot import QUERY_DRAWER
 from twincaps.errors import UsageError
 
 TRIALS_AT_ONCE = 500

@@ -1,14 +1,19 @@
-"""Encoders, heads and the model file, in plain torch."""
+"""Encoders and heads, in plain torch."""
 
-from twincaps.models.capsules import ConvCaps, PrimaryCapsules, Routing, squash
-from twincaps.models.deepcaps import DeepCaps
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from twincaps.models.encoders.deepcaps import DeepCaps
+from twincaps.models.encoders.koch import Koch
+from twincaps.models.encoders.residual import ResidualCapsules
+from twincaps.models.encoders.sabour import Sabour
+from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.heads import AbsoluteDifference, Cosine, Head, LocalMatching, VectorDifference
-from twincaps.models.koch import Koch
-from twincaps.models.model_file import load_model, save_model
-from twincaps.models.residual import ResidualCapsules
-from twincaps.models.sabour import Sabour
+from twincaps.models.layers.capsules import ConvCaps, PrimaryCapsules, Routing, squash
 from twincaps.models.siamese import Siamese
-from twincaps.models.stacked import Stacked
+
+if TYPE_CHECKING:
+    from twincaps.formats.model_file import load_model, save_model
 
 __all__ = [
     "AbsoluteDifference",
@@ -29,3 +34,10 @@ __all__ = [
     "save_model",
     "squash",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # The model file is defined a layer above, and is fetched on first use.
+    if name in __all__:
+        return getattr(import_module("twincaps.formats.model_file"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,12 +8,12 @@ from typing import Any
 from torch import nn
 
 from twincaps.errors import TwincapsError
-from twincaps.models.deepcaps import DeepCaps
+from twincaps.models.encoders.deepcaps import DeepCaps
+from twincaps.models.encoders.koch import Koch
+from twincaps.models.encoders.residual import ResidualCapsules
+from twincaps.models.encoders.sabour import Sabour
+from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.heads import AbsoluteDifference, Cosine, LocalMatching, VectorDifference
-from twincaps.models.koch import Koch
-from twincaps.models.residual import ResidualCapsules
-from twincaps.models.sabour import Sabour
-from twincaps.models.stacked import Stacked
 
 Blueprint = Mapping[str, Any]
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from twincaps.models.capsules import lengths
+from twincaps.models.layers.capsules import lengths
 
 
 class Head(nn.Module):

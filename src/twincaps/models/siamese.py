@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from twincaps.data.preparation import Pixels, Preparation
 from twincaps.errors import TwincapsError
+from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.blueprint import Blueprint, build
 from twincaps.models.calibration import Calibration
-from twincaps.models.capsules import lengths
+from twincaps.models.layers.capsules import lengths
 from twincaps.models.shapes import output_shape
 
 EMBEDDING_BATCH = 64

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from twincaps.evaluation.findings import Row
+from twincaps.formats.metrics import Row
 from twincaps.reporting import published
 from twincaps.reporting.runs import Series, title_of
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
+from twincaps.formats.run_folder import MODEL, SWEEP_JOBS, Config
 from twincaps.reporting.curves import n_shot_points, n_way_points, percent
-from twincaps.reporting.pages import as_picture
+from twincaps.reporting.html import as_picture
 from twincaps.reporting.runs import Run, Series, group_runs
 from twincaps.reporting.summary import headline_rows
 from twincaps.reporting.table import Table
-from twincaps.run_folder import MODEL, SWEEP_JOBS, Config
 
 if TYPE_CHECKING:
     from lightning.pytorch.loggers import Logger

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from twincaps.evaluation.findings import Findings
 from twincaps.evaluation.intervals import mean_with_interval
+from twincaps.formats.metrics import Findings
 from twincaps.reporting.runs import Series
 
 TRIALS_EACH_WAY = 3

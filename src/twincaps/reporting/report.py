@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from twincaps.files import write_whole
 from twincaps.reporting import curves
-from twincaps.reporting.pages import png_address, write_page
+from twincaps.reporting.html import png_address, write_page
 from twincaps.reporting.pictures import Comparison, worst_errors
 from twincaps.reporting.runs import Run, Series, group_runs, title_of
 from twincaps.reporting.summary import run_title, summary_lines

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from twincaps.errors import TwincapsError
-from twincaps.evaluation.findings import Findings, Row, outcomes_key
-from twincaps.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Config, read_config
+from twincaps.formats.metrics import Findings, Row, outcomes_key
+from twincaps.formats.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Config, read_config
 
 # These say how or where a job ran, not what it computed.
 INCIDENTAL = (

@@ -1,6 +1,6 @@
 """The short table that ends a run."""
 
-from twincaps.evaluation.findings import Findings, Row
+from twincaps.formats.metrics import Findings, Row
 from twincaps.reporting.escaping import for_terminal
 
 SHOWN_BASELINES = {"before": "before", "pixels": "pixels", "hausdorff": "Hausdorff"}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from twincaps.evaluation.findings import Row
+from twincaps.formats.metrics import Row
 from twincaps.reporting import published
 from twincaps.reporting.escaping import for_latex, for_markdown, for_spreadsheet
 from twincaps.reporting.runs import Series

@@ -9,15 +9,15 @@ import torch
 from lightning import LightningDataModule
 from torch import Tensor
 
-from twincaps.data.augmentation import Augmentation, draw_noise
-from twincaps.data.batch import Batch
-from twincaps.data.couples import Couples, Dense
-from twincaps.data.limits import Limits
-from twincaps.data.preparation import Preparation
+from twincaps.data.batches.augmentation import Augmentation, draw_noise
+from twincaps.data.batches.batch import Batch
+from twincaps.data.batches.couples import Couples, Dense
+from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 

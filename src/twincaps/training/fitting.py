@@ -11,13 +11,14 @@ import torch
 from lightning import Trainer
 from lightning.pytorch.loggers import Logger
 
+from twincaps.formats.checkpoint import BEST, LAST, read_checkpoint
 from twincaps.progress import log
-from twincaps.training.callbacks import Checkpoints, Progress
-from twincaps.training.checkpoints import BEST, LAST, WholeCheckpointIO, read_checkpoint
+from twincaps.training.callbacks.saving import Checkpoints, Progress
+from twincaps.training.checkpoint_io import WholeCheckpointIO
 from twincaps.training.datamodule import CouplesDataModule
-from twincaps.training.hardware import TrainerSettings
 from twincaps.training.history import History
 from twincaps.training.modules import ClassifierModule, SiameseModule
+from twincaps.training.settings import TrainerSettings
 
 
 @dataclass(frozen=True)

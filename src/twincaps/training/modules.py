@@ -16,7 +16,7 @@ from torchmetrics.functional.classification import (
     multiclass_accuracy,
 )
 
-from twincaps.data.batch import Batch, sides
+from twincaps.data.batches.batch import Batch, sides
 from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut, one_shot_scores
 from twincaps.evaluation.scoring import model_scorer, outcomes, score_trials

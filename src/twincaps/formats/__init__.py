@@ -1,0 +1,1 @@
+"""Whatever is stored, with its version and its migration."""

@@ -1,0 +1,131 @@
+"""One file is the model: weights, architecture, preparation, calibration and any references."""
+
+import json
+import math
+import threading
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
+
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.files import PathLike, write_whole
+from twincaps.formats.versions import check_format
+from twincaps.images.preparation import Pixels, Preparation
+from twincaps.models.calibration import Calibration
+from twincaps.models.siamese import Siamese
+
+FORMAT = 1
+PRETRAINED = Path(__file__).parents[1] / "weights" / "pretrained.safetensors"
+REFERENCE_PIXELS = "references.pixels"
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class References:
+    """Prepared pixels, so that another model can embed them again. One entry for each image."""
+
+    labels: list[str]
+    names: list[str]
+    pixels: Pixels
+
+
+def model_path(path: PathLike | None) -> Path:
+    return PRETRAINED if path in (None, "pretrained") else Path(path).expanduser()
+
+
+def save_model(
+    model: Siamese, path: PathLike, references: References | None = None, half: bool = False
+) -> None:
+    description: dict[str, Any] = {
+        "format": FORMAT,
+        "name": model.name,
+        **model.blueprints,
+        "default_loss": model.default_loss,
+        "classes": model.classes,
+        "preparation": asdict(model.preparation),
+        "calibration": asdict(model.calibration),
+    }
+    tensors = {
+        name: (value.half() if half and value.is_floating_point() else value)
+        .cpu()
+        .clone(memory_format=torch.contiguous_format)
+        for name, value in model.state_dict().items()
+    }
+    if references:
+        description["references"] = {"labels": references.labels, "names": references.names}
+        tensors[REFERENCE_PIXELS] = torch.tensor(references.pixels).contiguous()
+    write_whole(path, save(tensors, {"twincaps": json.dumps(description)}))
+
+
+def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
+    """The model in a file, on the CPU and ready to predict. With no path, the pretrained one."""
+    return load_with_references(path, trust)[0]
+
+
+def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, References | None]:
+    path = model_path(path)
+    if not path.is_file():
+        raise TwincapsError(
+            f"There is no model file {path}. Give a run's model.safetensors, or `pretrained`."
+        )
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {}).get("twincaps", "{}"))
+            check_format(path, description.get("format"), FORMAT)
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        pixels = tensors.pop(REFERENCE_PIXELS, None)
+        model = _model(description, tensors, trust)
+        references = None if pixels is None else _references(description, pixels, model)
+    except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
+        raise TwincapsError(
+            f"{path} is damaged, or is not a twincaps model file "
+            f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or train a new one."
+        ) from error
+    return model, references
+
+
+def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:
+    size = math.inf if trust else sum(weight.numel() for weight in weights.values())
+    # Building draws initial weights, which must not disturb the caller's random numbers.
+    with torch.random.fork_rng(devices=[]), _no_more_parameters_than(size):
+        model = Siamese(
+            str(description["name"]),
+            Preparation(**description["preparation"]),
+            description["encoder"],
+            description["head"],
+            str(description["default_loss"]),
+            trust,
+        )
+    model.load_state_dict(weights)
+    model.calibration = Calibration(**description["calibration"])
+    model.classes = [str(name) for name in description["classes"]]
+    return model.eval()
+
+
+def _no_more_parameters_than(size: float) -> RemovableHandle:
+    """One damaged number in the metadata could ask for more memory than the machine has."""
+    thread = threading.get_ident()
+
+    def count(module: nn.Module, name: str, parameter: nn.Parameter) -> None:
+        nonlocal size
+        if threading.get_ident() == thread and (size := size - parameter.numel()) < 0:
+            raise ValueError("its weights do not match its architecture")
+
+    return nn.modules.module.register_module_parameter_registration_hook(count)
+
+
+def _references(description: dict[str, Any], pixels: Tensor, model: Siamese) -> References:
+    labels, names = (
+        [str(x) for x in description["references"][key]] for key in ("labels", "names")
+    )
+    expected = (len(labels), *model.preparation.shape)
+    if pixels.shape != expected or pixels.dtype != torch.uint8 or len(names) != len(labels):
+        raise ValueError("its references do not match their labels")
+    return References(labels, names, np.array(pixels.numpy()))

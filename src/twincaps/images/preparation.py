@@ -1,0 +1,86 @@
+"""The one way from an image to an encoder's input, shared by training and prediction."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from twincaps.errors import ImageError, TwincapsError, UsageError
+from twincaps.images.decoding import ImageInput, decode
+from twincaps.images.ink import brightness, centred_ink
+
+Pixels = NDArray[np.uint8]
+
+VERSION = 1
+KINDS = ("ink", "raw", "photo")
+MAX_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`ink` centres and scales a drawing, `raw` keeps its frame, and `photo` keeps colour."""
+
+    kind: str
+    height: int
+    width: int
+    version: int = VERSION
+
+    def __post_init__(self) -> None:
+        if self.version != VERSION:
+            raise TwincapsError(
+                f"The model needs version {self.version} of the image preparation, and this "
+                f"twincaps has version {VERSION}. Upgrade twincaps."
+            )
+        if self.kind not in KINDS:
+            raise UsageError(f"Unknown preparation {self.kind!r}. Use one of {', '.join(KINDS)}.")
+        if not all(type(side) is int and 8 <= side <= MAX_SIDE for side in self.shape[1:]):
+            raise UsageError(
+                f"The input is {self.height}×{self.width}. Use sides from 8 to {MAX_SIDE}."
+            )
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return (3 if self.kind == "photo" else 1), self.height, self.width
+
+    def __call__(self, source: ImageInput) -> Pixels:
+        """Shape (channels, height, width). In a drawing, paper is 0 and ink is 255."""
+        try:
+            image = decode(source)
+            if self.kind == "ink":
+                planes = centred_ink(image, self.height, self.width)[None]
+            else:
+                planes = self._photo(image) if self.kind == "photo" else self._raw(image)
+        except ImageError as error:
+            if isinstance(source, str | os.PathLike):
+                raise ImageError(f"{os.fspath(source)}: {error}") from error
+            raise
+        return (planes.clip(0, 1) * 255).round().astype(np.uint8)
+
+    def stacked(self, sources: Iterable[ImageInput]) -> Pixels:
+        return np.array([self(source) for source in sources], np.uint8).reshape(-1, *self.shape)
+
+    def _raw(self, image: Image.Image) -> NDArray[np.float32]:
+        grey = brightness(image).resize((self.width, self.height), Image.Resampling.BILINEAR)
+        plane = _stretched(grey)
+        return (1 - plane if plane.mean() > 0.5 else plane)[None]
+
+    def _photo(self, image: Image.Image) -> NDArray[np.float32]:
+        if image.mode.startswith(("I", "F")):  # Pillow would clip these to 8 bits
+            deep = np.asarray(image, dtype=np.float32)
+            image = decode(deep / 65535 if image.mode.startswith("I;16") else deep)
+        sheet = Image.new("RGBA", image.size, "white")
+        colour = Image.alpha_composite(sheet, image.convert("RGBA")).convert("RGB")
+        if all(low == high for low, high in colour.getextrema()):  # type: ignore[misc]
+            raise ImageError("it is blank: every pixel has the same colour")
+        fitted = ImageOps.fit(colour, (self.width, self.height), Image.Resampling.BILINEAR)
+        return np.asarray(fitted, dtype=np.float32).transpose(2, 0, 1) / np.float32(255)
+
+
+def _stretched(grey: Image.Image) -> NDArray[np.float32]:
+    plane = np.asarray(grey, dtype=np.float32)
+    if not np.ptp(plane) > 0:
+        raise ImageError("it is blank: no ink was found")
+    return (plane - plane.min()) / np.ptp(plane)

@@ -1,0 +1,61 @@
+"""What training and evaluation both end with: metrics.json, the report, and a short table."""
+
+import platform
+from contextlib import AbstractContextManager, nullcontext
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from twincaps import __version__
+from twincaps.data.source import DataSource
+from twincaps.evaluation.suite import Suite
+from twincaps.formats.metrics import Findings
+from twincaps.formats.run_folder import Config
+from twincaps.models import Siamese
+from twincaps.reporting.dashboard import Dashboard, job_dashboard
+from twincaps.reporting.report import write_run_report
+from twincaps.reporting.runs import Run
+from twincaps.reporting.summary import summary_text
+
+
+def tracking(
+    config: Config | None, folder: Path, model: Siamese
+) -> AbstractContextManager[Dashboard | None]:
+    if config and config["logger"]["name"] == "wandb":
+        return job_dashboard(config, folder, model.name)
+    return nullcontext()
+
+
+def describe(
+    config: Config, model: Siamese, source: DataSource, suite: Suite, device: torch.device
+) -> dict[str, Any]:
+    cpu = f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+    return {
+        "model": model.name,
+        "data": config["data"]["name"],
+        "seed": config.get("seed"),
+        "parameters": model.parameter_count,
+        "train_seconds": None,
+        "synthetic": source.synthetic,
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
+        "overrides": config["overrides"],
+        "fingerprints": {
+            f"{d}/{s}": held_out.images.fingerprint for (d, s), held_out in suite.splits.items()
+        },
+        "versions": {
+            "twincaps": __version__,
+            "torch": str(torch.__version__),
+            "lightning": version("lightning"),
+        },
+    }
+
+
+def finish(findings: Findings, folder: Path, tracker: Dashboard | None) -> None:
+    findings.save(folder)
+    run = Run.load(folder)
+    write_run_report(run)
+    if tracker:
+        tracker.log_run(run)
+    print(f"\n{summary_text(findings)}\n\nRun folder: {folder}")

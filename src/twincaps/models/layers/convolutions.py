@@ -1,0 +1,92 @@
+"""Layers with the parameters and results of torch's own, which take a shorter road on a CPU.
+
+On a GPU, and in an exported or compiled graph, they are torch's own.
+"""
+
+from itertools import product
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from twincaps.models.layers.fourier import fourier_convolution, fourier_saving
+
+MIN_FOURIER_SAVING = 2.2  # its products are small, and run at about half of the library's pace
+MIN_PHASE_WORK = 2048  # images times channels; below it, copying the weights costs too much
+CACHED_IMAGES = 4
+
+
+def runs_eagerly_on_cpu(tensor: Tensor) -> bool:
+    return tensor.is_cpu and not torch.compiler.is_compiling()
+
+
+class Convolution(nn.Conv2d):
+    """A square kernel, with one stride and one padding for both axes."""
+
+    def __init__(
+        self,
+        channels: int,
+        outputs: int,
+        kernel: int,
+        stride: int = 1,
+        padding: int = 0,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(channels, outputs, kernel, stride, padding, bias=bias)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        kernel, stride, padding = self.kernel_size[0], self.stride[0], int(self.padding[0])
+        if not runs_eagerly_on_cpu(maps) or maps.ndim != 4:
+            return super().forward(maps)
+        if stride == 1 and fourier_saving(maps, self.weight, padding) >= MIN_FOURIER_SAVING:
+            found = fourier_convolution(maps, self.weight, padding)
+        elif kernel > 2 * stride > 2 and not padding and maps.shape[:2].numel() >= MIN_PHASE_WORK:
+            found = phase_convolution(maps, self.weight, stride)
+        else:
+            return super().forward(maps)
+        return found if self.bias is None else found.add_(self.bias[:, None, None])
+
+
+def phase_convolution(maps: Tensor, weight: Tensor, stride: int) -> Tensor:
+    """A large kernel with a stride, which the library is slow at, as a sum of small ones."""
+    height, width = (side - (side - weight.shape[2]) % stride for side in maps.shape[2:])
+    phases = _Phases.apply(maps[:, :, :height, :width], stride), _Phases.apply(weight, stride)
+    first, *others = map(functional.conv2d, *phases)
+    exact = first.to(torch.promote_types(first.dtype, torch.float32))
+    return sum(others, exact).to(first.dtype)
+
+
+class _Phases(torch.autograd.Function):
+    """Each `[..., i::stride, j::stride]`. Plain slices would each get a gradient of full size."""
+
+    @staticmethod
+    def forward(context: Any, whole: Tensor, stride: int) -> tuple[Tensor, ...]:
+        context.shape, context.stride = whole.shape, stride
+        phases = _phases(whole, stride)
+        return tuple(phase.contiguous(memory_format=torch.channels_last) for phase in phases)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        kind = gradients[0].dtype
+        whole = torch.empty(context.shape, dtype=kind, memory_format=torch.channels_last)
+        for phase, gradient in zip(_phases(whole, context.stride), gradients, strict=True):
+            phase.copy_(gradient)
+        return whole, None
+
+
+def _phases(whole: Tensor, stride: int) -> list[Tensor]:
+    return [whole[..., i::stride, j::stride] for i, j in product(range(stride), repeat=2)]
+
+
+class CachedStart(nn.Sequential):
+    """Its first three layers take a few images at a time, so that their maps stay in the cache."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        if not runs_eagerly_on_cpu(images):
+            return super().forward(images)
+        first, second, third, *others = self
+        maps = torch.cat([third(second(first(few))) for few in images.split(CACHED_IMAGES)])
+        for layer in others:
+            maps = layer(maps)
+        return maps

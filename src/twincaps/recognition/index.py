@@ -1,0 +1,105 @@
+"""A model's references, embedded and ready to be ranked. It works on prepared pixels."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch.nn import functional
+
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.formats.model_file import References
+from twincaps.images.preparation import Pixels, Preparation
+from twincaps.models.siamese import Siamese, class_scores
+
+
+class Match(NamedTuple):
+    """A class, its score (a logit), and the nearest of its references."""
+
+    label: str
+    score: float
+    probability: float
+    reference: str
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The best class. `known` is false if even its nearest reference is below the threshold."""
+
+    label: str
+    score: float
+    probability: float
+    known: bool
+    reference: str
+    ranked: list[Match]
+
+
+class Index:
+    def __init__(self, model: Siamese, references: References | None = None) -> None:
+        self.model = model.eval()
+        self.references = References([], [], model.preparation.stacked([]))
+        self._embeddings = model.embed([])
+        if references:
+            self.extend(references)
+
+    def extend(self, new: References) -> None:
+        old = self.references
+        self._embeddings = torch.cat([self._embeddings, self.model.embed([new.pixels])])
+        pixels = np.concatenate([old.pixels, new.pixels])
+        self.references = References(old.labels + new.labels, old.names + new.names, pixels)
+
+    def remove(self, label: str) -> None:
+        old = self.references
+        if label not in old.labels:
+            raise TwincapsError(f"There is no class {label!r}. `labels` lists the classes.")
+        kept = [place for place, own in enumerate(old.labels) if own != label]
+        labels, names = ([column[place] for place in kept] for column in (old.labels, old.names))
+        self.references, self._embeddings = (
+            References(labels, names, old.pixels[kept]),
+            self._embeddings[kept],
+        )
+
+    def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
+        labels, names = self.references.labels, self.references.names
+        if not labels:
+            raise TwincapsError("There are no references. Call `add` or `add_folder` first.")
+        if top is not None and top < 1:
+            raise UsageError(f"top is {top}. Give a whole number from 1 up.")
+        threshold = self.model.calibration.threshold(len(labels), false_accept)
+        scores = self.model.scores(self.model.embed([queries]), self._embeddings).cpu()
+        classes = np.unique(np.array(labels, dtype=object), return_inverse=True)[1]
+        totals = class_scores(scores, torch.from_numpy(classes), int(classes.max()) + 1)
+        predictions = []
+        for by_reference, by_class in zip(scores.numpy(), totals.numpy(), strict=True):
+            descending = np.argsort(-by_reference, kind="stable")
+            nearest = descending[np.unique(classes[descending], return_index=True)[1]]
+            order = np.argsort(-by_class, kind="stable")[:top]
+            ranked = [
+                Match(
+                    labels[nearest[c]],
+                    float(by_class[c]),
+                    float(expit(by_class[c])),
+                    names[nearest[c]],
+                )
+                for c in order
+            ]
+            best, known = ranked[0], bool(by_reference[nearest[order[0]]] > threshold)
+            predictions.append(
+                Prediction(best.label, best.score, best.probability, known, best.reference, ranked)
+            )
+        return predictions
+
+
+def converted(references: References, old: Preparation, new: Preparation) -> References:
+    """References that were saved for one model, resampled for another."""
+    if old.kind != new.kind or old.height * new.width != new.height * old.width:
+        raise TwincapsError(
+            f"The references were prepared as `{old.kind}` at {old.height}×{old.width}, and this "
+            f"model needs `{new.kind}` at {new.height}×{new.width}. "
+            "Enroll the original images with this model."
+        )
+    pixels = functional.interpolate(
+        torch.tensor(references.pixels), new.shape[1:], mode="bilinear", antialias=True
+    )
+    return References(references.labels, references.names, pixels.contiguous().numpy())

@@ -1,0 +1,123 @@
+"""Recognise symbols from one picture each."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from twincaps.errors import TwincapsError
+from twincaps.files import PathLike
+from twincaps.formats.model_file import References, load_with_references, save_model
+from twincaps.images.decoding import ImageInput
+from twincaps.images.listing import images_by_class
+from twincaps.images.preparation import Pixels, Preparation
+from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
+from twincaps.models.devices import pick_device
+from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
+from twincaps.recognition.index import Index, Match, Prediction
+
+__all__ = ["Match", "Prediction", "Recognizer"]
+
+Images = ImageInput | Iterable[ImageInput]
+
+
+class Recognizer:
+    """A model and its references. Images may be paths, PIL images or arrays, one or many."""
+
+    def __init__(self, model: Siamese) -> None:
+        self._model, self._index = model, Index(model)
+
+    @classmethod
+    def load(
+        cls, path: PathLike | None = None, device: str | None = None, trust: bool = False
+    ) -> "Recognizer":
+        """The pretrained model, a run's model.safetensors, or a file from `save`."""
+        model, references = load_with_references(path, trust)
+        recognizer = cls(model.to(pick_device(device)))
+        if references:
+            recognizer._index.extend(references)
+        return recognizer
+
+    def save(self, path: PathLike) -> None:
+        """The model and its references, in one file."""
+        save_model(self._model, path, self._index.references if self.labels else None)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(self._index.references.labels))
+
+    def add(self, label: str, images: Images) -> None:
+        """Add references to a class, new or not. If one cannot be used, none is added."""
+        self._add({str(label): _each(images)})
+
+    def add_folder(self, folder: PathLike) -> None:
+        """A subfolder for each class, or a file for each class, named by its stem."""
+        self._add(images_by_class(Path(folder)))
+
+    def remove(self, label: str) -> None:
+        self._index.remove(str(label))
+
+    def predict(
+        self, images: Images, top: int | None = None, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> list[Prediction]:
+        """One prediction for each image, ranking the `top` classes, or all of them.
+
+        About `false_accept` of the images that show none of the classes come out as `known`.
+        """
+        return [
+            p
+            for chunk in self._chunks(images)
+            for p in self._index.predict(chunk, top, false_accept)
+        ]
+
+    def verify(self, first: ImageInput, second: ImageInput) -> float:
+        """The probability that two images show the same class, from even odds."""
+        embeddings = self._model.embed(self._chunks([first, second]))
+        return float(self._model.scores(*embeddings.split(1)).double().sigmoid())
+
+    def embed(self, images: Images) -> Tensor:
+        """One row for each image."""
+        return self._model.embed(self._chunks(images)).cpu()
+
+    def prepare(self, images: Images) -> Tensor:
+        """What the encoder sees: (images, channels, height, width), in [0, 1]."""
+        return torch.from_numpy(self._model.preparation.stacked(_each(images))) / 255
+
+    def _add(self, classes: Mapping[str, Sequence[ImageInput]]) -> None:
+        self._index.extend(read_references(classes, self._model.preparation))
+
+    def _chunks(self, images: Images) -> Iterator[Pixels]:
+        each = _each(images)
+        for start in range(0, len(each), EMBEDDING_BATCH):
+            yield self._model.preparation.stacked(each[start : start + EMBEDDING_BATCH])
+
+
+def read_references(
+    classes: Mapping[str, Sequence[ImageInput]], preparation: Preparation
+) -> References:
+    """A reference is named by its path, or else by its label."""
+    if empty := [label for label, images in classes.items() if not images]:
+        raise TwincapsError(f"Class {empty[0]!r} was given no image. Give it at least one.")
+    pairs = [(label, image) for label, images in classes.items() for image in images]
+    names = [
+        os.fspath(image) if isinstance(image, str | os.PathLike) else label
+        for label, image in pairs
+    ]
+    return References(
+        [label for label, _ in pairs], names, preparation.stacked(image for _, image in pairs)
+    )
+
+
+def _each(images: Any) -> list[ImageInput]:
+    if isinstance(images, Tensor):
+        images = images.detach().cpu().numpy()
+    if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
+        # Three axes are one image if the first or the last could be its channels.
+        many = images.ndim == 4 or (images.ndim == 3 and min(images.shape[::2]) > 4)
+    else:
+        many = isinstance(images, Iterable) and not isinstance(images, str | bytes)
+    return list(images) if many else [images]

@@ -1,0 +1,98 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from tests.makers import glyph, tiny_model
+from twincaps import Recognizer, TwincapsError
+from twincaps.formats.model_file import PRETRAINED
+from twincaps.models import load_model, save_model
+from twincaps.models.calibration import Calibration
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 40) | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner),
+    max_leaves=4,
+)
+
+
+@pytest.fixture
+def description():
+    model = tiny_model()
+    model.calibration = Calibration(2.0, 1.0, [1, 2], [0.01, 0.1], [[3, 1], [4, 2]])
+    recognizer = Recognizer(model)
+    recognizer.add("a", glyph(0))
+    recognizer.save("model.safetensors")
+    with safe_open("model.safetensors", "pt") as file:
+        return json.loads(file.metadata()["twincaps"])
+
+
+def rewritten(description):
+    metadata = {"twincaps": json.dumps(description)}
+    save_file(load_file("model.safetensors"), "changed.safetensors", metadata)
+    return "changed.safetensors"
+
+
+def test_a_saved_model_scores_as_before():
+    model, images = tiny_model("photo").eval(), torch.rand(2, 3, 16, 16)
+    model.calibration = Calibration(2.0, -1.0)
+    save_model(model, "m.safetensors")
+    again = load_model("m.safetensors")
+    assert again.preparation == model.preparation
+    assert torch.equal(*(m.scores(m(images), m(images)) for m in (model, again)))
+
+
+def test_a_file_cannot_run_what_it_names(description):
+    description["encoder"] = {"_target_": "os.mkdir", "path": "ran"}
+    with pytest.raises(TwincapsError, match="--trust"):
+        load_model(rewritten(description))
+    with pytest.raises(TwincapsError, match=r"not a torch\.nn\.Module"):
+        load_model(rewritten(description), trust=True)
+    assert not Path("ran").exists()
+
+
+def test_newer_versions_are_refused(description):
+    with pytest.raises(TwincapsError, match=r"version 2.*Upgrade"):
+        load_model(rewritten(description | {"format": 2}))
+    description["preparation"]["version"] = 2
+    with pytest.raises(TwincapsError, match=r"version 2.*Upgrade"):
+        load_model(rewritten(description))
+
+
+def test_a_huge_architecture_is_refused_before_it_is_built(description):
+    description["encoder"]["widths"] = [4, 20_000]
+    with pytest.raises(TwincapsError, match="do not match its architecture"):
+        load_model(rewritten(description))
+
+
+@pytest.mark.parametrize("kept", [0, 7, 300, -10])
+def test_a_cut_off_file_is_named(description, kept):
+    Path("cut.safetensors").write_bytes(Path("model.safetensors").read_bytes()[:kept])
+    with pytest.raises(TwincapsError, match=r"cut\.safetensors is damaged"):
+        load_model("cut.safetensors")
+
+
+@settings(max_examples=250)
+@given(st.data(), JSON)
+def test_any_metadata_works_or_is_refused_with_a_message(description, data, value):
+    changed = holder = json.loads(json.dumps(description))
+    key = data.draw(st.sampled_from(sorted(holder)))
+    if isinstance(holder[key], dict) and data.draw(st.integers(0, 4)):
+        holder, key = holder[key], data.draw(st.sampled_from(sorted(holder[key])))
+    holder[key] = value
+    with suppress(TwincapsError):
+        (prediction,) = Recognizer.load(rewritten(changed)).predict(glyph(0))
+        assert 0 <= prediction.probability <= 1
+
+
+def test_the_pretrained_model_is_small_and_in_half_precision():
+    assert PRETRAINED.stat().st_size < 10**7
+    assert {t.dtype for t in load_file(PRETRAINED).values() if t.is_floating_point()} == {
+        torch.float16
+    }
