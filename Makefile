@@ -1,14 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+SLOW := jobs cli/test_train.py training/test_ranks.py recognition/test_onnx.py \
+	project/test_install.py project/test_docs.py
 
-.PHONY: demo test lint setup
+.PHONY: demo quick test lint setup
 
 demo: .venv/core
 	$(BIN)/python train.py
 
+# Leaves out whole jobs, installs, the guides, ONNX and the real data.
+quick: setup
+	TWINCAPS_DATA= $(PYTEST) $(addprefix --ignore=tests/,$(SLOW))
+
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[onnx,heic,slurm,benchmarks,dev]"
+	$(INSTALL) --editable ".[onnx,heic,slurm,search,backbone,benchmarks,dev]"
 	touch .venv/core $@

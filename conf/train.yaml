@@ -1,19 +1,23 @@
 defaults:
   - common
   - _self_
-  - model: twincaps_small
-  - data: glyphs
   - couples: dense
+  - data: glyphs
+  - model: twincaps_small  # after those two, since a model may need its own
+  - scheduler: one_cycle
+  - callbacks: default
   - evaluation: quick
   - trainer: default
   - logger: csv
+  - overlay: null  # `init` chooses it
   - experiment: null
   - ablation: null
+  - search: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
 seed: 0
-loss: null  # softmax, bce, contrastive or margin; null takes the model's default
+loss: null  # softmax, bce, contrastive, prototype, margin or a `_target_`; null is the model's own
 resume: null  # a run's folder
 init: null  # a model file, or `pretrained`
 jobs_per_gpu: 1  # for a sweep with hydra/launcher=joblib
@@ -30,9 +34,10 @@ hydra:
     header: "twincaps train: train a model, then evaluate it on classes that it never saw."
     footer: |
       Examples:
-        twincaps train                              a minute on synthetic glyphs
+        twincaps train                              a demonstration on synthetic glyphs
         twincaps train data=omniglot
         twincaps train data=folder data.path=mine init=pretrained
-        twincaps train -m experiment=table          the chapter's table and curves
+        twincaps train -m experiment=table          the chapter's table and curves, on a GPU
+        twincaps train -m experiment=table_overnight
         twincaps train resume=outputs/RUN
       Add `--cfg job` to see every key.

@@ -1,39 +1,37 @@
-"""Train with a Lightning Trainer and no Hydra: python plain_python.py [STEPS]"""
+"""Train, test and evaluate with plain Lightning, and no Hydra: python plain_python.py [EPOCHS]"""
 
 import sys
 
 from lightning import Trainer
+from torch import nn
 
-from twincaps import Recognizer
+import twincaps
 from twincaps.data import Augmentation, Dense, Glyphs, Preparation
-from twincaps.models import Siamese, save_model
+from twincaps.models import Cosine, Siamese, save_model
 from twincaps.training import CouplesDataModule, SiameseModule
 
-model = Siamese(
-    "mine",
-    Preparation("ink", height=32, width=32),
-    encoder={"_target_": "twincaps.models.ResidualCapsules", "widths": [16, 32, 64]},
-    head={"_target_": "twincaps.models.Cosine"},
+encoder = nn.Sequential(
+    *(nn.Conv2d(1, 32, 5, stride=2), nn.BatchNorm2d(32), nn.ReLU()),
+    *(nn.Conv2d(32, 64, 3, stride=2), nn.BatchNorm2d(64), nn.ReLU()),
+    *(nn.Flatten(), nn.Linear(64 * 6 * 6, 128)),
 )
+model = Siamese("mine", Preparation("ink", height=32, width=32), encoder, Cosine())
 source = Glyphs(train_alphabets=4, held_out_alphabets=1)
 data = CouplesDataModule(source, model.preparation, Dense(), Augmentation(degrees=15, turns=True))
 
-steps = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-trainer = Trainer(
-    max_steps=steps,
-    val_check_interval=steps,
-    check_val_every_n_epoch=None,
-    num_sanity_val_steps=0,
-    use_distributed_sampler=False,  # the DataModule shares out the work itself
-    devices=1,
-    logger=False,
-    enable_checkpointing=False,
-)
+trainer = Trainer(max_epochs=int(sys.argv[1]) if len(sys.argv) > 1 else 40, devices=1)
 trainer.fit(SiameseModule(model, loss="softmax"), data)
-print(f"Validation accuracy: {trainer.callback_metrics['validation/accuracy']:.1%}")
+
+module = SiameseModule.load_from_checkpoint(
+    trainer.checkpoint_callback.best_model_path, model=model
+)
+trainer.test(module, data)
+
+for row in twincaps.evaluate(model, source, ways=5, protocols=["within"], baselines=[]):
+    print(f"{row['split']}, {row['ways']} ways: {row['accuracy']:.1%}")
 
 data.calibrate(model)
 save_model(model, "mine.safetensors")
-
+recognizer = twincaps.Recognizer.load("mine.safetensors", trust=True)
 first, second = (sample.read() for sample in source.samples("test")[:2])
-print(f"Same character: {Recognizer.load('mine.safetensors').verify(first, second):.1%}")
+print(f"Same character: {recognizer.verify(first, second):.1%}")

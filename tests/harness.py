@@ -2,6 +2,7 @@
 
 import io
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from twincaps.cli.main import main
@@ -25,6 +27,11 @@ SHORT = ("trainer.max_steps=4", "trainer.validations=2", "evaluation.trials=40")
 TINY = (*FEW_GLYPHS, *SHORT)
 # With none of the curves, a run draws fewer figures.
 BARE = ("evaluation.protocols=[verification]", "evaluation.baselines=[]")
+# The least that trains. The steps are left to the test.
+MICRO = (
+    *(*FEW_GLYPHS, *BARE, "evaluation.trials=20", "model.height=16", "model.width=16"),
+    *("model.encoder.widths=[8,8]", "model.encoder.depths=[0,1]", "model.encoder.cell_dim=4"),
+)
 
 
 @dataclass
@@ -50,7 +57,7 @@ class Result:
 
 
 def call(*arguments):
-    """`twincaps ...` in this process, which spares the time to import Lightning."""
+    """`twincaps ...` in this process, for a command that starts no other."""
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     code = 0
@@ -79,29 +86,70 @@ def run(*command, **options):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
-def twincaps(*arguments, **options):
+def cold(*arguments, **options):
+    """`twincaps ...` in a new interpreter, as a user starts it."""
     return run(sys.executable, "-m", "twincaps", *arguments, **options)
 
 
+def twincaps(*arguments, **options):
+    with started(*arguments, **options) as process:
+        return process.result()
+
+
+@dataclass
+class Started:
+    process: multiprocessing.Process
+    streams: list[Path]
+
+    def result(self):
+        self.process.join(PATIENCE)
+        return Result(self.process.exitcode, *(path.read_text() for path in self.streams))
+
+    def send_signal(self, number):
+        os.kill(self.process.pid, number)
+
+
 @contextmanager
-def started(*arguments, log_file="log.txt", **options):
-    with Path(log_file).open("w") as file:
-        command = [sys.executable, "-m", "twincaps", *map(str, arguments)]
-        process = subprocess.Popen(
-            command, stdout=file, stderr=file, start_new_session=True, **options
+def started(*arguments, env=None, prepare=None):
+    """`twincaps ...` in a process of its own, forked from one that has imported Lightning.
+
+    That takes a tenth of a second, where a new interpreter takes ten. `prepare` is called first.
+    """
+    multiprocessing.set_forkserver_preload(["twincaps.jobs.preload", "hydra", __name__])
+    with TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("out", "err")]
+        process = multiprocessing.get_context("forkserver").Process(
+            target=_as_twincaps,
+            args=([*map(str, arguments)], os.environ | (env or {}), streams, prepare),
         )
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        process.start()
+        try:
+            yield Started(process, streams)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.join()
 
 
-def wait_for(pattern, process):
+def _as_twincaps(arguments, environment, streams, prepare):
+    os.setsid()
+    os.environ.clear()
+    os.environ.update(environment)
+    for descriptor, path in enumerate(streams, 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), descriptor)
+    # Its own processes are forked from it in turn. The tests that start cold have the other ways.
+    multiprocessing.set_start_method("fork", force=True)
+    multiprocessing.set_start_method = lambda *args, **kwargs: None
+    sys.argv = ["twincaps", *arguments]
+    if prepare:
+        prepare()
+    main()
+
+
+def wait_for(pattern, job):
     deadline = time.monotonic() + PATIENCE
     while not any(Path().glob(pattern)):
-        assert process.poll() is None, Path("log.txt").read_text()
+        assert job.process.is_alive(), job.result()
         assert time.monotonic() < deadline
         time.sleep(0.02)
 

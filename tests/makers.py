@@ -75,3 +75,18 @@ def add_litter(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(b"\0\5\26\7")
     save_glyph(Path(folder) / ".thumbnails" / "0.png", 0)
+
+
+SMALL_DINO = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 28}
+
+
+def saved_backbone(kind, **settings):
+    """A model of the hub's kind, with random weights, in the folder `hub`."""
+    import transformers
+
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **settings))
+    model.save_pretrained("hub")
+    Path("hub/preprocessor_config.json").write_text(
+        '{"image_mean": [0.1, 0.2, 0.3], "image_std": [0.5, 0.5, 0.5]}'
+    )
+    return model.eval()

@@ -16,5 +16,5 @@ trainer:
 hydra:
   sweeper:
     params:
-      ablation: whole,linear_head,no_local_matching,no_centring,no_turns,no_splicing,no_thickening,no_jitter,no_softmax,no_muon
+      ablation: whole,three_rounds,linear_head,no_local_matching,no_centring,no_turns,no_splicing,no_thickening,no_jitter,no_softmax,no_muon
       seed: 0,1,2

@@ -1,4 +1,4 @@
-# The same recipe, sized for two minutes on a laptop.
+# The same recipe, sized for a few minutes on a CPU.
 defaults:
   - twincaps
   - _self_

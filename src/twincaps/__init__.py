@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 from twincaps.errors import TwincapsError
 
 if TYPE_CHECKING:
+    from twincaps.evaluation.one_call import evaluate
     from twincaps.recognition.recognizer import Match, Prediction, Recognizer
 
 __version__ = "0.1.0"
-__all__ = ["Match", "Prediction", "Recognizer", "TwincapsError", "__version__"]
+__all__ = ["Match", "Prediction", "Recognizer", "TwincapsError", "__version__", "evaluate"]
+_HOMES = {"evaluate": "evaluation.one_call"}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `twincaps --help` does not wait for torch.
     if name in __all__:
-        return getattr(import_module("twincaps.recognition.recognizer"), name)
+        return getattr(
+            import_module(f"twincaps.{_HOMES.get(name, 'recognition.recognizer')}"), name
+        )
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

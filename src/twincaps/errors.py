@@ -17,6 +17,10 @@ class ImageError(TwincapsError):
     """One image cannot be used; others may be fine."""
 
 
+class AlreadyReported(TwincapsError):
+    """Another process of the job has said what went wrong."""
+
+
 class Stopped(TwincapsError):
     """A signal ended the work. The exit code is the shell's for that signal."""
 

@@ -1,8 +1,11 @@
 import csv
 import io
+import os
 import re
 import resource
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -123,14 +126,15 @@ def test_an_input_is_never_overwritten(finished_run, arguments):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
-def test_a_full_disk_leaves_the_old_file(monkeypatch):
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep a cut-off .pyc
+def little_space():
+    sys.dont_write_bytecode = True  # Python would keep a cut-off .pyc
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+
+def test_a_full_disk_leaves_the_old_file():
     Path("saved.safetensors").write_text("old")
 
-    def little_space():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-
-    result = twincaps("enroll", "references", "saved.safetensors", preexec_fn=little_space)
+    result = twincaps("enroll", "references", "saved.safetensors", prepare=little_space)
     result.failed(1, "Cannot write saved.safetensors")
     assert Path("saved.safetensors").read_text() == "old" and not list(Path().glob(".*"))
 
@@ -148,3 +152,17 @@ def test_a_full_disk_leaves_the_old_file(monkeypatch):
 )
 def test_wrong_usage_is_explained(arguments, code, phrase):
     call("predict", *arguments.split()).failed(code, phrase)
+
+
+def as_on_windows():
+    for module, name in [(os, "killpg"), (os, "setsid"), (signal, "SIGPIPE"), (signal, "SIGUSR2")]:
+        delattr(module, name)
+    sys.stdout.reconfigure(encoding="cp1252", newline="\r\n")
+
+
+def test_using_a_model_needs_no_posix_call_and_writes_utf8():
+    save_glyph("references/אלף.png", 9)
+    asked = ("predict", "references", "references/אלף.png", "--csv", "--html=page.html")
+    result = twincaps(*asked, prepare=as_on_windows).succeeded()
+    assert result.out.splitlines()[1].startswith("references/אלף.png,אלף,")
+    assert "אלף" in Path("page.html").read_text("utf-8")

@@ -18,7 +18,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         body = CONTENT[::-1] if "wrong" in self.path else CONTENT
-        self.wfile.write(body[:999] if "cut" in self.path else body)
+        self.server.requests += 1
+        drops = "cut" in self.path or ("flaky" in self.path and self.server.requests == 1)
+        self.wfile.write(body[:999] if drops else body)
 
     def log_message(self, *arguments):
         pass
@@ -26,8 +28,10 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.requests = 0
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{running.server_port}"
         running.shutdown()
@@ -51,3 +55,7 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_do(server, tmp_path, 
 def test_a_file_that_was_packed_again_is_kept(server, tmp_path):
     (tmp_path / "set.zip").write_bytes(b"mine")
     assert Download(f"{server}/set.zip", MD5).fetch(tmp_path).read_bytes() == b"mine"
+
+
+def test_a_dropped_connection_is_tried_again(server, tmp_path):
+    assert Download(f"{server}/flaky.zip", MD5).fetch(tmp_path).read_bytes() == CONTENT

@@ -105,3 +105,12 @@ def test_an_unclear_csv_names_the_cause(content, cause):
     Path("list.csv").write_bytes(content)
     with pytest.raises(TwincapsError, match=cause):
         splits("list.csv")
+
+
+@pytest.mark.parametrize("count", [3, 12])
+def test_exact_copies_in_a_class_count_once(caplog, count):
+    for path in list(class_folders("mine", count, 7).glob("*/0.png")):
+        shutil.copy(path, path.with_name("copy.png"))
+    digests = [digest for images in splits("mine") for digest in images.digests]
+    assert len(digests) == len(set(digests)) == 7 * count
+    assert f"{count} exact copies" in caplog.text and "mine/c00/copy.png" in caplog.text

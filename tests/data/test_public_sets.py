@@ -36,6 +36,7 @@ def test_idx_reads_whole_files_only(array, lost):
 
 @given(st.integers(0, 5), st.binary(max_size=24))
 def test_any_bytes_are_an_exact_idx_file_or_a_value_error(axes, rest):
+    assert parse_idx(idx(np.frombuffer(rest, "uint8"))).tobytes() == rest
     content = b"\0\0\x08" + bytes([axes]) + rest
     with suppress(ValueError):
         assert idx(parse_idx(content)) == content
@@ -50,6 +51,7 @@ def test_run_labels_survive_any_line_ending(lines, ending, mark):
 @given(st.integers(0, 999), st.integers(0, 30), st.binary(max_size=5))
 def test_damaged_run_labels_never_give_other_answers(start, length, noise):
     content = "\n".join(LINES).encode()
+    assert len(parse_run_labels("run01", content)) == 20
     with suppress(ValueError):
         found = parse_run_labels("run01", content[:start] + noise + content[start + length :])
         assert found == dict(line.split() for line in LINES)

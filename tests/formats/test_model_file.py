@@ -1,5 +1,5 @@
 import json
-from contextlib import suppress
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,9 +10,11 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from tests.makers import glyph, tiny_model
+from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
+from twincaps.data import Preparation
 from twincaps.formats.model_file import PRETRAINED
-from twincaps.models import load_model, save_model
+from twincaps.models import Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 
 JSON = st.recursive(
@@ -58,8 +60,8 @@ def test_a_file_cannot_run_what_it_names(description):
 
 
 def test_newer_versions_are_refused(description):
-    with pytest.raises(TwincapsError, match=r"version 2.*Upgrade"):
-        load_model(rewritten(description | {"format": 2}))
+    with pytest.raises(TwincapsError, match=r"version 3.*Upgrade"):
+        load_model(rewritten(description | {"format": 3}))
     description["preparation"]["version"] = 2
     with pytest.raises(TwincapsError, match=r"version 2.*Upgrade"):
         load_model(rewritten(description))
@@ -78,17 +80,27 @@ def test_a_cut_off_file_is_named(description, kept):
         load_model("cut.safetensors")
 
 
-@settings(max_examples=250)
-@given(st.data(), JSON)
-def test_any_metadata_works_or_is_refused_with_a_message(description, data, value):
-    changed = holder = json.loads(json.dumps(description))
-    key = data.draw(st.sampled_from(sorted(holder)))
-    if isinstance(holder[key], dict) and data.draw(st.integers(0, 4)):
-        holder, key = holder[key], data.draw(st.sampled_from(sorted(holder[key])))
-    holder[key] = value
-    with suppress(TwincapsError):
-        (prediction,) = Recognizer.load(rewritten(changed)).predict(glyph(0))
-        assert 0 <= prediction.probability <= 1
+def test_any_metadata_works_or_is_refused_with_a_message(description):
+    outcomes = Counter()
+
+    @settings(max_examples=200)
+    @given(st.data(), JSON)
+    def try_one(data, value):
+        changed = holder = json.loads(json.dumps(description))
+        key = data.draw(st.sampled_from(sorted(holder)))
+        if isinstance(holder[key], dict) and data.draw(st.integers(0, 4)):
+            holder, key = holder[key], data.draw(st.sampled_from(sorted(holder[key])))
+        holder[key] = value
+        try:
+            (prediction,) = Recognizer.load(rewritten(changed)).predict(glyph(0))
+        except TwincapsError:
+            outcomes["refused"] += 1
+        else:
+            outcomes["worked"] += 1
+            assert 0 <= prediction.probability <= 1
+
+    try_one()
+    assert min(outcomes["worked"], outcomes["refused"]) > 10
 
 
 def test_the_pretrained_model_is_small_and_in_half_precision():
@@ -96,3 +108,15 @@ def test_the_pretrained_model_is_small_and_in_half_precision():
     assert {t.dtype for t in load_file(PRETRAINED).values() if t.is_floating_point()} == {
         torch.float16
     }
+
+
+def test_a_file_that_an_encoder_starts_from_goes_into_the_model_file():
+    torch.save(Dropping(8, 8).state_dict(), "start.pt")
+    encoder = {"_target_": "tests.parts.Dropping", "weights": "start.pt"}
+    model = Siamese("m", Preparation("ink", 8, 8), encoder, {"_target_": "twincaps.models.Cosine"})
+    torch.nn.init.normal_(model.encoder[2].weight)
+    save_model(model, "first.safetensors")
+    Path("start.pt").unlink()
+    save_model(load_model("first.safetensors", trust=True), "second.safetensors")
+    again = load_model("second.safetensors", trust=True)
+    torch.testing.assert_close(again.state_dict(), model.state_dict())

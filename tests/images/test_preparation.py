@@ -116,3 +116,4 @@ def test_any_picture_gives_ink_or_is_called_blank(height, width, seed, share):
         assert INK(content.getvalue()).max() > 0
     except ImageError as error:
         assert "blank" in str(error)
+        assert min(height, width) < 12 or not 0.02 < (picture > 128).mean() < 0.1

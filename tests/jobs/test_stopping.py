@@ -7,12 +7,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.harness import BARE, FEW_GLYPHS, PATIENCE, call, metrics, started, wait_for
+from tests.harness import MICRO, call, metrics, started, twincaps, wait_for
+from tests.parts import Interrupt, callback
 
-LONG = (
-    *(*FEW_GLYPHS, *BARE, "model.encoder.widths=[16,16,32]", "couples.images=2"),
-    *("trainer.max_steps=60", "trainer.validations=20"),
-)
+JOB = (*MICRO, "trainer.max_steps=30", "trainer.validations=3")
 LAST = "run/checkpoints/last.ckpt"
 
 
@@ -24,27 +22,22 @@ def history(folder):
 @pytest.fixture(scope="module")
 def never_stopped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
-    call("train", *LONG, "evaluation.trials=20", f"hydra.run.dir={folder}").succeeded()
+    call("train", *JOB, f"hydra.run.dir={folder}").succeeded()
     return folder
 
 
 @pytest.mark.parametrize(
-    ("number", "code"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGKILL, -9)]
+    ("number", "code", "saved"),
+    [(signal.SIGTERM, 143, 13), (signal.SIGINT, 130, 13), (signal.SIGKILL, -9, 10)],
 )
-def test_stopped_and_resumed_equals_never_stopped(never_stopped, number, code):
-    with started("train", *LONG, "evaluation.trials=20", "hydra.run.dir=run") as process:
-        wait_for(LAST, process)
-        process.send_signal(number)
-        assert process.wait(PATIENCE) == code
-    assert 0 < torch.load(LAST, weights_only=True)["global_step"] < 60
-    log, arguments = Path("log.txt").read_text(), ["train", "resume=run"]
-    assert "Traceback" not in log and "\r" not in log
+def test_stopped_and_resumed_equals_never_stopped(never_stopped, number, code, saved):
+    stop = callback(Interrupt, step=13, number=int(number))
+    log = twincaps("train", *JOB, *stop, "hydra.run.dir=run").failed(code).err
+    assert torch.load(LAST, weights_only=True)["global_step"] == saved and "\r" not in log
+    call("train", "resume=run").succeeded()
     if number != signal.SIGKILL:
-        assert shlex.split(log.splitlines()[-1])[-2:] == arguments
-        call(*arguments).succeeded()
+        assert shlex.split(log.splitlines()[-1])[-2:] == ["train", "resume=run"]
         assert history("run") == history(never_stopped)
-    else:
-        call(*arguments).succeeded()
     for name, read in [
         ("model.safetensors", load_file),
         ("checkpoints/last.ckpt", lambda path: torch.load(path, weights_only=True)["state_dict"]),
@@ -54,15 +47,40 @@ def test_stopped_and_resumed_equals_never_stopped(never_stopped, number, code):
 
 
 def test_a_ddp_sweep_stops_on_sigterm_and_goes_on_when_run_again():
-    sweep = ("train", "-m", "seed=0", "trainer=ddp_cpu", *LONG, "evaluation.trials=20")
-    with started(*sweep, "hydra.sweep.dir=sweep") as process:
-        wait_for("sweep/*/checkpoints/last.ckpt", process)
-        process.terminate()
-        assert process.wait(PATIENCE) == 143
-    assert "Traceback" not in Path("log.txt").read_text()
+    long = (*MICRO, "trainer.max_steps=120", "trainer.validations=12")
+    sweep = ("train", "-m", "seed=0", "trainer=ddp_cpu", *long, "hydra.sweep.dir=sweep")
+    with started(*sweep) as first:
+        wait_for("sweep/*/checkpoints/last.ckpt", first)
+        first.send_signal(signal.SIGTERM)
+        assert first.result().failed(143).err.startswith("The sweep has 1 job to run. Expect about")
     (job,) = Path("sweep").glob("*seed0*")
     step = torch.load(job / "checkpoints/last.ckpt", weights_only=True)["global_step"]
-    with started(*sweep, "hydra.sweep.dir=sweep") as process:
-        assert process.wait(PATIENCE) == 0
-    assert step < 60 and f"Resuming from step {step}." in Path("log.txt").read_text()
+    assert step < 120 and f"Resuming from step {step}." in twincaps(*sweep).succeeded().err
     assert metrics(job)["ranks"] == 2
+
+
+def test_under_submitit_either_signal_saves_requeues_and_resumes(pytestconfig, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
+    signals = [
+        f"++callbacks.{name}={{_target_:tests.parts.Interrupt,step:{step},number:{int(number)},to_parent:true}}"
+        for name, step, number in [("limit", 3, signal.SIGUSR2), ("preemption", 13, signal.SIGTERM)]
+    ]
+    launcher = ("hydra/launcher=submitit_local", "hydra.sweep.dir=sweep", "trainer=ddp_cpu")
+    twincaps("train", "-m", *JOB, *signals, *launcher).succeeded()
+    (job,) = Path("sweep").glob("*seed0*")
+    assert (metrics(job)["steps"], metrics(job)["ranks"]) == (30, 2)
+    log = "".join(path.read_text() for path in Path("sweep/.submitit").rglob("*log.*"))
+    assert log.count("Requeued job") == 2
+    assert "Resuming from step 3." in log and "Resuming from step 13." in log
+
+
+def test_a_damaged_checkpoint_is_refused_and_the_best_one_offered():
+    twincaps("train", *JOB, *callback(Interrupt, step=13), "hydra.run.dir=run").failed(143)
+    content = bytearray(Path(LAST).read_bytes())
+    weights = torch.load(LAST, weights_only=True)["state_dict"]["model.encoder.whole.weight"]
+    content[content.index(weights.numpy().tobytes()[:16]) + 1] ^= 1
+    Path(LAST).write_bytes(content)
+    call("train", "resume=run").failed(1, "damaged", "copy", "best.ckpt")
+    assert Path(LAST).read_bytes() == content
+    Path("run/checkpoints/last.ckpt").write_bytes(Path("run/checkpoints/best.ckpt").read_bytes())
+    assert "Resuming from step 10." in call("train", "resume=run").succeeded().err

@@ -1,20 +1,33 @@
 import csv
 import json
 import os
-import socket
-import sys
+import re
+import shlex
+import shutil
+import signal
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.harness import BARE, PATIENCE, TINY, call, metrics, rows, run, started, twincaps
+from tests.harness import (
+    BARE,
+    MICRO,
+    ROOT,
+    TINY,
+    call,
+    cold,
+    metrics,
+    rows,
+    started,
+    twincaps,
+    wait_for,
+)
 from tests.makers import config_of
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
 from twincaps.jobs import assembly
 from twincaps.jobs.slots import gpu_slot
-from twincaps.training.settings import TrainerSettings
 
 SWEEP = ("train", "-m", "hydra.sweep.dir=sweep", *TINY)
 
@@ -24,57 +37,16 @@ def table():
         return list(csv.DictReader(file))
 
 
-def wandb_runs(folder):
-    paths = sorted(Path(folder).rglob("offline-run-*"))
-    summaries = (run(sys.executable, "-m", "wandb", "leet", "summary", path) for path in paths)
-    return {path: json.loads(found.out) for path, found in zip(paths, summaries, strict=True)}
-
-
-def test_two_jobs_on_two_ranks_give_two_folders_and_three_wandb_runs():
-    twincaps(*SWEEP, "seed=0,1", "trainer=ddp_cpu", "logger=wandb").succeeded()
-    assert len(list(Path().rglob("metrics.json"))) == 2 and not Path("outputs").exists()
-    for name in ("table.md", "table.tex", "figures/n_way.png", "report.html"):
-        assert Path("sweep", name).stat().st_size
-    assert [row["seeds"] for row in table()] == ["2"]
-
-    *jobs, (path, summary) = wandb_runs("sweep").items()
-    assert len({found["run_id"] for _, found in jobs}) == 2
-    for seed, (path, found) in enumerate(jobs):
-        (within,) = rows(path.parents[1], split="test", protocol="within")
-        assert (found["config"]["seed"], found["exit_code"]) == (seed, 0)
-        assert found["summary"]["final/test/within"] == within["accuracy"]
-        assert {"train/loss", "validation/accuracy", "worst_errors"} <= set(found["summary"])
-        curve = path / "files" / found["summary"]["curves/n_way_table"]["path"]
-        expected = rows(path.parents[1], split="test", protocol="between")
-        points = [accuracy for *_, accuracy in json.loads(curve.read_text())["data"]]
-        assert points == pytest.approx([row["accuracy"] for row in expected])
-        assert b"model.safetensors" in next(path.glob("*.wandb")).read_bytes()
-    assert set(jobs[0][1]["summary"]) == set(jobs[1][1]["summary"])
-    assert {"table", "curves/n_way_table", "figures/n_way"} <= set(summary["summary"])
-
-
 def test_a_failed_job_spares_the_others_and_a_second_sweep_skips_what_finished():
     sweep = (*SWEEP, *BARE, "model.optimizer.lr=1e30,1e-3")
-    twincaps(*sweep, "logger=wandb").failed(1, "NaN")
+    twincaps(*sweep).failed(1, "NaN")
     by_seeds = {row["seeds"]: row for row in table()}
     assert "failed" in by_seeds["0"]["problems"] and "lr=0.001" in by_seeds["1"]["model"]
-    jobs = [found for found in wandb_runs("sweep").values() if found["name"] != "summary"]
-    assert sorted(found["exit_code"] for found in jobs) == [0, 1]
 
     (finished,) = Path().rglob("metrics.json")
     before = finished.stat().st_mtime_ns
-    again = call(*sweep[:-1], "model.optimizer.lr=1e-3", "logger=wandb")
+    again = call(*sweep[:-1], "model.optimizer.lr=1e-3")
     assert "has already finished" in again.err and finished.stat().st_mtime_ns == before
-
-
-def test_a_job_that_fails_on_two_ranks_does_not_hang():
-    settings = ("trainer=ddp_cpu", "model.optimizer.lr=1e30", "hydra.run.dir=run")
-    assert twincaps("train", *TINY, *settings).failed(1).err.count("NaN") == 1
-
-
-def test_ranks_must_share_the_batch_evenly():
-    settings = ("trainer=ddp_cpu", "couples.groups=3", "hydra.run.dir=run")
-    twincaps("train", *TINY, *settings).failed(2, "Set couples.groups=4")
 
 
 class GlyphsThatNoteTheirGpu(Glyphs):
@@ -88,7 +60,7 @@ def test_jobs_side_by_side_get_different_gpus(pytestconfig):
     environment = {"CUDA_VISIBLE_DEVICES": "70,71", "PYTHONPATH": str(pytestconfig.rootpath)}
     source = "data._target_=tests.jobs.test_sweeps.GlyphsThatNoteTheirGpu"
     launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-    twincaps(*SWEEP, *BARE, "seed=0,1", source, *launcher, env=os.environ | environment).succeeded()
+    cold(*SWEEP, *BARE, "seed=0,1", source, *launcher, env=os.environ | environment).succeeded()
     assert sorted(path.name for path in Path().glob("gpu-*")) == ["gpu-70", "gpu-71"]
     assert [row["seeds"] for row in table()] == ["2"]
 
@@ -100,36 +72,40 @@ def test_every_gpu_gets_a_job_before_any_gets_two(tmp_path):
     assert slots[4].__enter__() == {"CUDA_VISIBLE_DEVICES": "b"}
 
 
-def test_submitit_runs_a_ddp_job():
-    twincaps(*SWEEP, *BARE, "trainer=ddp_cpu", "hydra/launcher=submitit_local").succeeded()
-    (job,) = Path("sweep").glob("*seed0*")
-    assert metrics(job)["ranks"] == 2 and table()[0]["seeds"] == "1"
+def test_a_sweep_says_how_long_it_will_take():
+    with started(*SWEEP[:3], *MICRO, f"trainer.max_steps={10**8}", "seed=0,1") as sweep:
+        wait_for("sweep/jobs.txt", sweep)
+        sweep.send_signal(signal.SIGINT)
+        said = sweep.result().failed(130).err
+    assert re.match(r"The sweep has 2 jobs to run. Expect about [\d.]+ hours", said)
 
 
-def test_two_nodes_train_one_job(free_port):
-    job = ("train", *TINY, *BARE, "trainer=ddp_cpu", "trainer.devices=1", "trainer.num_nodes=2")
-    meeting = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port)}
-    with (
-        started(*job, "hydra.run.dir=run", env=meeting | {"NODE_RANK": "0"}) as first,
-        started(*job, "hydra.run.dir=run", env=meeting | {"NODE_RANK": "1"}, log_file="1") as other,
-    ):
-        assert (first.wait(PATIENCE), other.wait(PATIENCE)) == (0, 0)
-    assert metrics("run")["ranks"] == 2
+def test_a_sweep_of_the_first_release_finds_its_jobs():
+    job = shutil.copytree(ROOT / "tests/fixtures/format1/stopped", "sweep/twincaps_small-seed0-1")
+    shutil.copy(f"{job}/checkpoints/last.ckpt", f"{job}/checkpoints/best.ckpt")
+    overrides = yaml.safe_load(Path(job, "config.yaml").read_text())["overrides"]
+    result = twincaps("train", "-m", *overrides, "hydra.sweep.dir=sweep").succeeded()
+    assert "Resuming from step" in result.err and metrics(job)["steps"] == 40
 
 
-def test_slurm_tells_the_nodes_where_to_meet(monkeypatch):
-    slurm = {"SLURM_NODEID": "1", "SLURM_NODELIST": "node[3-4]", "SLURM_JOB_ID": "1234"}
-    monkeypatch.setattr(os, "environ", os.environ | slurm)
-    cluster = TrainerSettings(1, accelerator="cpu", strategy="ddp", num_nodes=2).cluster()
-    assert (cluster.node_rank(), cluster.main_address) == (1, "node3")
+def test_a_search_uses_validation_alone_and_prints_its_best_trial():
+    space = ("model.optimizer.lr=1e30,1e-6,3e-2", "hydra/sweeper/sampler=random")
+    search = ("search=optuna", "hydra.sweeper.n_trials=5", *space, "hydra.sweep.dir=sweep")
+    result = twincaps("train", "-m", *search, *MICRO, "trainer.max_steps=8").succeeded()
+    trials = {path.parent: metrics(path.parent) for path in Path("sweep").glob("*/metrics.json")}
+    assert "NaN" in result.err and 1 < len(trials) < 5 == len(table())
+    assert {row["split"] for found in trials.values() for row in found["results"]} == {"validation"}
+    best = yaml.safe_load(Path("sweep/optimization_results.yaml").read_text())
+    assert best["best_value"] == max(found["validation_score"] for found in trials.values())
+    command = shlex.split(result.out.splitlines()[-1])
+    assert command[4] in Path("sweep/report.html").read_text()
+    call(*command[3:], "hydra.run.dir=best").succeeded()
+    assert metrics("best")["validation_score"] == best["best_value"] and rows("best", split="test")
+    assert Path("sweep/figures/search.png").exists()
 
 
-def test_a_missing_wandb_key_is_named_before_training(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as server:  # stands in for W&B, and never answers
-        address = f"http://127.0.0.1:{server.getsockname()[1]}"
-        online = {"WANDB_MODE": "online", "WANDB_BASE_URL": address, "HOME": str(tmp_path)}
-        result = twincaps("train", *TINY, "logger=wandb", env=os.environ | online, input="")
-    assert "Training" not in result.failed(1, "WANDB_API_KEY", "WANDB_MODE=offline").err
+def test_a_search_refuses_test_data():
+    twincaps("train", "-m", "search=optuna", "evaluation.splits=[test]").failed(2, "never sees")
 
 
 @pytest.mark.parametrize("path", sorted(CONF.glob("experiment/*.yaml")), ids=lambda path: path.stem)

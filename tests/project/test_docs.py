@@ -12,8 +12,8 @@ from unittest.mock import patch
 import pytest
 from omegaconf import OmegaConf
 
-from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run
-from tests.makers import class_folders, config_of
+from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
+from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
 from tests.project.surface import documented_keys
 from twincaps.cli.main import parser
 
@@ -37,12 +37,19 @@ def cut_short(arguments):
     """A few steps, one model of a sweep, and a few glyphs in place of a download."""
     text, extra = " ".join(arguments), ["evaluation.trials=40"]
     if arguments[0] == "train":
-        extra += SHORT[:2]
+        extra += [] if "trainer.max_steps=0" in text else SHORT[:2]
     if "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
     elif arguments[0] == "train":
         extra += ["couples.classes=3", "evaluation.protocols=[verification,within]"]
-    if "experiment=" in text or DOWNLOADS.search(text):
+    if "model=backbone" in text:
+        saved_backbone("dinov2", **SMALL_DINO)
+        extra += ["model.encoder.name=hub", "model.height=28", "model.width=28"]
+    if (
+        "experiment=" in text
+        or DOWNLOADS.search(text)
+        or (arguments[0] == "train" and "data=" not in text)
+    ):
         extra += ["data=glyphs", *FEW_GLYPHS]
     replaced = {each.split("=")[0] for each in extra}
     kept = [each for each in arguments if each.split("=")[0] not in replaced]
@@ -53,7 +60,8 @@ def cut_short(arguments):
 def run_command(program, *arguments):
     if program == "twincaps":
         is_a_job = arguments[0] in ("train", "evaluate")
-        return call(*(cut_short(arguments) if is_a_job else arguments)).succeeded().out
+        way = twincaps if "-m" in arguments else call
+        return way(*(cut_short(arguments) if is_a_job else arguments)).succeeded().out
     if program == "python":
         with patch.object(sys, "argv", [arguments[0], "2"]):
             runpy.run_path(arguments[0], run_name="__main__")
@@ -80,14 +88,16 @@ def test_a_guide_runs_as_printed(page):
             exec(text, names)
         else:
             printed += "".join(run_command(*words) for words in commands(text))
-    for path, label, known in re.findall(
-        r"^(examples/\S+) +(\w+) +(yes|no)", page.read_text(), re.M
-    ):
+    shown = re.findall(r"^(examples/\S+) +(\w+) +(yes|no)", page.read_text(), re.M)
+    assert len(shown) == len(re.findall(r"^examples/", page.read_text(), re.M))
+    assert shown or page.name != "README.md"
+    for path, label, known in shown:
         assert re.search(rf"{path} +{label} +{known} ", printed)
 
 
 @pytest.mark.parametrize("page", PAGES[len(GUIDES) :], ids=lambda page: page.stem)
 def test_other_pages_give_commands_that_parse(page):
+    assert len(blocks(page)) == len(re.findall(r"^ *```(sh|python)", page.read_text(), re.M))
     for language, text in blocks(page):
         if language == "python":
             compile(text, page.name, "exec")
@@ -103,7 +113,9 @@ def test_other_pages_give_commands_that_parse(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    assert links, "Every page leads to another."
+    for target, anchor in links:
         path = page.parent / (target or page.name)
         assert path.exists(), target
         if anchor:
@@ -113,6 +125,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_documented_key_exists():
     variants = [[], ["data=folder", "couples=listed", "logger=wandb"], ["data=omniglot"]]
+    variants += [["model=backbone"], ["model=protonet", "data=omniglot_vinyals"]]
     configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
     keys = documented_keys()
     assert len(keys) > 30

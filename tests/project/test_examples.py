@@ -1,18 +1,28 @@
 import csv
+import re
 import runpy
+import shlex
 import shutil
 import sys
 from pathlib import Path
 
+import pytest
+import torch
+
 from tests.harness import BARE, ROOT, SHORT, call, twincaps
 from tests.makers import class_folders
-from twincaps import Recognizer
+from twincaps import Recognizer, TwincapsError
+from twincaps.models import load_model
 
 
 def test_a_plugin_trains_has_a_row_and_loads_only_with_trust():
     shutil.copytree(ROOT / "examples/plugin", ".", dirs_exist_ok=True)
-    choices = ("model=perceptron", "data=polygons", *SHORT, *BARE)
-    twincaps("train", "--config-dir=conf", "-m", *choices, "hydra.sweep.dir=sweep").succeeded()
+    own = ("++loss={_target_:mine.Hinge,margin:2}", "++callbacks.mine._target_=mine.Records")
+    choices = ("model=perceptron", "data=polygons", *own, *SHORT, *BARE)
+    result = twincaps("train", "--config-dir=conf", "-m", *choices, "hydra.sweep.dir=sweep")
+    assert "A record at step 2" in result.succeeded().out
+    following = next(line for line in result.out.splitlines() if line.startswith("Next:"))
+    twincaps(*shlex.split(following)[4:], *BARE, "evaluation.trials=20").succeeded()
     with Path("sweep/table.csv").open() as file:
         (row,) = csv.DictReader(file)
     assert row["model"] == "perceptron" and row["data"].startswith("polygons")
@@ -24,9 +34,21 @@ def test_a_plugin_trains_has_a_row_and_loads_only_with_trust():
     assert twincaps(*asked, "--trust").succeeded().records[0]["label"] == "c01"
 
 
-def test_plain_python_learns_and_saves_a_calibrated_model(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["plain_python.py", "20"])
+def test_plain_lightning_learns_tests_and_saves(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["plain_python.py", "4"])
     names = runpy.run_path(f"{ROOT}/examples/plain_python.py")
+    assert names["trainer"].callback_metrics["test/accuracy"] > 0.2  # chance is 0.05
+    assert float(re.search(r"test, 5 ways: (.*)%", capsys.readouterr().out)[1]) > 50
+    images = torch.rand(2, 1, 32, 32)
+    again = load_model("mine.safetensors", trust=True)
+    torch.testing.assert_close(again(images), names["model"](images))
+    with pytest.raises(TwincapsError, match="--trust"):
+        load_model("mine.safetensors")
+
+
+def test_the_first_releases_own_example_still_runs(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["plain_python.py", "20"])
+    names = runpy.run_path(f"{ROOT}/tests/fixtures/interface/plain_python.py")
     assert names["trainer"].callback_metrics["validation/accuracy"] > 0.2  # chance is 0.05
     recognizer = Recognizer.load("mine.safetensors")
     recognizer.add_folder(class_folders("mine", 3, 1))

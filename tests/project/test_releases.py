@@ -4,6 +4,7 @@ Never make a fixture again: a new format version gets a new folder.
 """
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -14,8 +15,10 @@ import torch
 from tests.harness import ROOT, call, metrics
 from twincaps import Recognizer
 from twincaps.data import Preparation
+from twincaps.formats.split import read_split
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
+FORMAT_2 = ROOT / "tests/fixtures/format2"
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
 
 
@@ -43,6 +46,18 @@ def test_saved_references_1_open_whole(expected):
     (prediction,) = recognizer.predict(FORMAT_1 / "clean.png")
     assert (prediction.label, prediction.reference, prediction.known) == ("007", "clean.png", True)
     np.testing.assert_allclose([m.score for m in prediction.ranked], expected["scores"], atol=1e-2)
+
+
+def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head():
+    recognizer = Recognizer.load(FORMAT_2 / "references.safetensors", trust=True)
+    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
+    expected = json.loads((FORMAT_2 / "expected.json").read_text())
+    assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
+
+
+def test_split_1_is_read():
+    splits = [split for own in read_split(FORMAT_1).values() for split in own.values()]
+    assert [splits.count(name) for name in ("train", "validation", "test")] == [8, 6, 6]
 
 
 def test_checkpoint_1_resumes():

@@ -95,3 +95,31 @@ def test_two_models_are_compared_trial_by_trial(add_run):
 
 def test_no_runs_is_an_error():
     call("report", ".").failed(1, "No runs")
+
+
+def test_the_latex_table_is_ready_for_a_paper(add_run):
+    add_run("a", 0.9, images_seen=512_000)
+    add_run("b", 0.8, model="sabour", images_seen=12)
+    out = call("report", "runs").succeeded().out
+    assert "| Images seen |" in out and "| 512,000 |" in out and "| 12 |" in out
+    latex = Path("runs/table.tex").read_text()
+    found = {line.split(" & ")[0]: line for line in latex.splitlines() if " & " in line}
+    assert found["koch"].count(r"\textbf{90.0}") == 3 and "textbf" not in found["sabour"]
+    assert {"Chance", "Nearest pixels", "Modified Hausdorff"} < set(found)
+    assert r"\caption{Results." in latex and r"\label{tab:results}" in latex
+
+
+def test_the_few_shot_table_has_intervals_preparations_and_the_published_rows(add_run):
+    folder = add_run("a", 0.5, data="omniglot_vinyals", more_ways=[5], ways=20)
+    found = metrics(folder)
+    shared = {"data": "omniglot_vinyals", "split": "test", "protocol": "between", "views": 1}
+    shared |= {"trials": 9, "low": 0, "high": 1}
+    found["results"] = [
+        shared | {"ways": ways, "shots": shots, "accuracy": 1 / (ways + shots)}
+        for ways in (5, 20)
+        for shots in (1, 5)
+    ]
+    (folder / "metrics.json").write_text(json.dumps(found))
+    out = call("report", "runs").succeeded().out
+    assert "| ink, 32×32 | 1 | 16.7 (0.0–100.0) | 10.0 (0.0–100.0) | 4.8 (" in out
+    assert "| raw, 28×28 | – | 98.8 | 99.7 | 96.0 | 98.9 |" in out

@@ -8,9 +8,10 @@ from tests.makers import tiny_model
 from twincaps.data import Glyphs
 from twincaps.errors import TwincapsError
 from twincaps.evaluation.held_out import one_shot_scores
-from twincaps.evaluation.scoring import embed_images, model_scorer
+from twincaps.evaluation.scoring import ModelScorer, embed_images
 from twincaps.evaluation.verification import fit_logistic, judged_right, summary
-from twincaps.formats.checkpoint import BEST, LAST, read_checkpoint
+from twincaps.formats.checkpoint import read_checkpoint
+from twincaps.formats.run_folder import BEST, LAST
 from twincaps.training import CouplesDataModule, SiameseModule
 from twincaps.training.fitting import fit
 from twincaps.training.modules import SCORE
@@ -19,8 +20,8 @@ from twincaps.training.settings import TrainerSettings
 
 
 class Worsening(SiameseModule):
-    def judge(self, embeddings):
-        return {SCORE: 1 / (1 + self.global_step)}
+    def judge(self, embeddings, held_out):
+        return {"accuracy": 1 / (1 + self.global_step)}
 
 
 def fitted(module, steps=6, **options):
@@ -43,8 +44,8 @@ def test_with_a_worsening_metric_last_is_still_the_last_step(options, best):
 def test_torchmetrics_agrees_with_the_evaluation():
     module = SiameseModule(tiny_model())
     fitted(module, steps=1)
-    model, held_out = module.model.eval(), module.held_out
-    scorer = model_scorer(model, [embed_images(model, held_out.images)])
+    model, held_out = module.model.eval(), module.trainer.datamodule.validation
+    scorer = ModelScorer(model, [embed_images(model, held_out.images)])
     scores = one_shot_scores(scorer, held_out.verification)
     scale, offset = fit_logistic(scores)
     expected = summary(scores)["auroc"], judged_right(scale * scores + offset).mean()

@@ -49,6 +49,7 @@ class Csv(Output):
     COLUMNS = ("path", "label", "score", "probability", "known", "reference", "ranked", "error")
 
     def __init__(self) -> None:
+        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
         self._writer = csv.DictWriter(sys.stdout, self.COLUMNS)
         self._writer.writeheader()
 

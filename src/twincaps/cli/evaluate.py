@@ -7,6 +7,7 @@ from omegaconf import DictConfig
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.run_folder import CONFIG, Config, read_config, typed_keys, write_config
+from twincaps.jobs.resolving import resolved
 
 
 def main() -> None:
@@ -14,7 +15,7 @@ def main() -> None:
 
 
 def evaluate(hydra_config: DictConfig) -> None:
-    folder, config = hydra_app.output_folder(), hydra_app.resolved(hydra_config)
+    folder, config = hydra_app.output_folder(), resolved(hydra_config, hydra_app.overrides())
     if config["model_path"] is None:
         raise UsageError(
             "Name the model: model_path=outputs/RUN/model.safetensors, or model_path=pretrained."
@@ -22,22 +23,26 @@ def evaluate(hydra_config: DictConfig) -> None:
     if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
         raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
 
-    from twincaps.jobs import assembly
-    from twincaps.jobs.finish import describe, finish, tracking
+    from twincaps.jobs import assembly, kept_split
+    from twincaps.jobs.finish import describe, finish
+    from twincaps.jobs.loggers import other_loggers, tracking
     from twincaps.models.devices import pick_device
 
     config = _with_defaults_from_run(config)
     accelerator = config.pop("trainer")["accelerator"]
     device = pick_device(accelerator)
     model, source = assembly.stored_model(config, "model_path"), assembly.data_source(config)
-    with tracking(config, folder, model) as tracker:
+    loggers, run = other_loggers(config, folder), Path(str(config["model_path"])).parent
+    with tracking(config, folder, model.name) as tracker:
+        kept_split.restore(source, run)
+        kept_split.warn_if_lost(source, run, model.preparation)
         suite = assembly.suite(config, source, model)
         if not model.calibration.references:  # saved from plain Python
             suite.validation.calibrate(model.to(device))
         findings = suite.run(model.to(device))
         findings.about = describe(config, model, source, suite, device)
         write_config(folder, config)
-        finish(findings, folder, tracker)
+        finish(findings, folder, tracker, loggers)
 
 
 def _with_defaults_from_run(config: Config) -> Config:

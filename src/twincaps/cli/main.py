@@ -6,18 +6,24 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from twincaps import __version__
-from twincaps.cli.console import command
+from twincaps.console import command
 
 HYDRA_COMMANDS = {"train": "train a model and evaluate it", "evaluate": "score a model file"}
 EPILOG = """\
 train and evaluate take Hydra overrides, group=option and key=value:
-  model       twincaps_small, twincaps, koch, sabour, deepcaps1, deepcaps2, stacked
-  data        glyphs, omniglot, omniglot_small1, omniglot_small2, mnist, folder
-  couples     dense, listed
+  model       twincaps_small, twincaps, koch, sabour, deepcaps1, deepcaps2, stacked,
+              protonet, backbone
+  data        glyphs, omniglot, omniglot_small1, omniglot_small2, omniglot_vinyals,
+              mnist, folder
+  couples     dense, dense_small, listed, episodes
+  scheduler   one_cycle, cosine, constant
+  callbacks   default, early_stopping
   evaluation  quick, full, validation
   trainer     default, cpu, gpu, ddp, ddp_cpu
-  logger      csv, wandb
-  experiment  table, table_cpu, stacked_mnist, record, minimal, ablation
+  logger      csv, wandb, tensorboard, many
+  search      optuna
+  experiment  table, table_overnight, table_cpu, few_shot, stacked_mnist, record,
+              minimal, ablation
 
 examples:
   twincaps predict references/ query.png

@@ -19,7 +19,7 @@ from twincaps.recognition.recognizer import read_references
 def verify(arguments: Namespace) -> None:
     model, _ = opened(arguments.model, arguments)
     embeddings = model.embed([model.preparation.stacked([arguments.first, arguments.second])])
-    score = model.scores(*embeddings.split(1)).double()
+    score = model.scores(*embeddings.split(1)).cpu().double()
     same = score > model.calibration.threshold(1, arguments.false_accept)
     verdict = "same" if same else "different"
     print(f"{verdict}  probability {float(score.sigmoid()):.3f}  score {float(score):.2f}")

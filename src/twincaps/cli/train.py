@@ -1,5 +1,9 @@
-"""`twincaps train`: settle a run's folder and config, then run it here or in a child process."""
+"""`twincaps train`: settle a run's folder and config, then run it here or in new processes."""
 
+import os
+import shlex
+import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,68 +11,79 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
-from twincaps.errors import UsageError
+from twincaps.errors import AlreadyReported, UsageError
 from twincaps.formats.run_folder import (
     METRICS,
     MODEL,
+    SPLIT,
     Config,
     read_config,
-    typed_keys,
+    validation_score,
     write_config,
 )
-from twincaps.jobs.child import run_in_child
+from twincaps.jobs.processes import run_ranks
+from twincaps.jobs.resolving import training_config, with_overlay
 from twincaps.jobs.startup import job_runner
 from twincaps.jobs.sweep import run_sweep_job
 from twincaps.progress import log
 
 
 def main() -> None:
+    sys.argv[1:] = with_overlay(sys.argv[1:])
     hydra_app.launch("train", train)
 
 
-def train(hydra_config: DictConfig) -> None:
-    folder, config = hydra_app.output_folder(), _settled(hydra_app.resolved(hydra_config))
+def train(hydra_config: DictConfig) -> float:
+    """The validation score is what a sweeper searches on."""
+    _refuse_torchrun()
+    folder, config = hydra_app.output_folder(), training_config(hydra_config, hydra_app.overrides())
     if hydra_app.in_sweep():
         if config["resume"]:
             raise UsageError("To go on with a sweep, run it again with the same hydra.sweep.dir.")
-        on_slurm = "Slurm" in HydraConfig.get().launcher._target_  # which hands out the GPUs
-        sweep = Path(HydraConfig.get().sweep.dir).resolve()
-        run_sweep_job(folder, config, sweep, share_gpus=not on_slurm)
-        return
+        sweep = HydraConfig.get()
+        run_sweep_job(folder, config, Path(sweep.sweep.dir).resolve(), sweep.launcher._target_)
+        return validation_score(folder)
     if config["resume"]:
         with suppress(OSError):
             folder.rmdir()  # Hydra made it; it is empty unless it is the run's own
         folder, config = _resumed(config)
         if (folder / METRICS).exists():
             log.info("%s has already finished.", folder)
-            return
+            return validation_score(folder)
     elif any((folder / name).exists() for name in (MODEL, METRICS, "checkpoints")):
         raise UsageError(
             f"{folder} already holds a run. Go on with it by resume=FOLDER, "
             "or choose another hydra.run.dir."
         )
     else:
+        (folder / SPLIT).unlink(missing_ok=True)  # of an attempt that never trained
         write_config(folder, config)
-    if config["trainer"]["strategy"] == "ddp":
-        run_in_child(folder)
+    if config["trainer"]["strategy"] == "single":
+        job_runner()(folder, alone=True)
     else:
-        job_runner()(folder)
+        run_ranks(folder, config)
+    return validation_score(folder)
 
 
-def _settled(config: Config) -> Config:
-    """The config as the run keeps it: good from any working directory, with `init` taken in."""
-    if config["data"].get("path") is not None:
-        config["data"]["path"] = str(Path(str(config["data"]["path"])).expanduser().absolute())
-    fine_tuning = config.pop("fine_tuning")
-    if config["init"] is not None:
-        if config["init"] != "pretrained":
-            config["init"] = str(Path(str(config["init"])).expanduser().absolute())
-        typed = typed_keys(config)
-        if not typed & {"trainer.max_steps", "model.steps"}:
-            config["trainer"]["max_steps"] = fine_tuning["steps"]
-        if "model.optimizer.lr" not in typed:
-            config["model"]["optimizer"]["lr"] = fine_tuning["lr"]
-    return config
+def _refuse_torchrun() -> None:
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        return
+    if os.environ.get("LOCAL_RANK", "0") != "0":
+        time.sleep(10)  # torchrun ends every rank when one fails, and the first has yet to speak
+        raise AlreadyReported
+    devices, ranks = (int(os.environ.get(name, 1)) for name in ("LOCAL_WORLD_SIZE", "WORLD_SIZE"))
+    kept = [each for each in hydra_app.overrides() if not each.startswith("trainer.devices=")]
+    if not any(each.startswith("trainer=ddp") for each in kept):
+        kept = [*(each for each in kept if not each.startswith("trainer=")), "trainer=ddp"]
+    kept += [
+        f"trainer.devices={devices}",
+        *[f"trainer.num_nodes={ranks // devices}"] * (ranks > devices),
+    ]
+    raise UsageError(
+        "twincaps starts its own processes, so leave out torchrun. Run this once on each node, "
+        "with MASTER_ADDR, MASTER_PORT and NODE_RANK set if there are several:\n"
+        + shlex.join(["python", "train.py", *kept])
+    )
 
 
 def _resumed(request: Config) -> tuple[Path, Config]:

@@ -1,24 +1,27 @@
-"""Reading and preparing images, data sets, couple samplers and augmentation."""
+"""Data sets, couple samplers and augmentation."""
 
 from twincaps.data.batches.augmentation import Augmentation
-from twincaps.data.batches.couples import Dense, Listed
+from twincaps.data.batches.couples import Dense, Episodes, Listed
 from twincaps.data.sample import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.folder import Folder
 from twincaps.data.sources.glyphs import Glyphs
 from twincaps.data.sources.mnist import Mnist
 from twincaps.data.sources.omniglot import Omniglot
+from twincaps.data.sources.vinyals import OmniglotVinyals
 from twincaps.images.preparation import Preparation
 
 __all__ = [
     "Augmentation",
     "DataSource",
     "Dense",
+    "Episodes",
     "Folder",
     "Glyphs",
     "Listed",
     "Mnist",
     "Omniglot",
+    "OmniglotVinyals",
     "Preparation",
     "Sample",
 ]

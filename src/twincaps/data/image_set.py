@@ -84,6 +84,11 @@ class ImageSet:
         return _positions(self.class_groups)
 
     @cached_property
+    def digests(self) -> list[str]:
+        """Equal for images with the same pixels."""
+        return [hashlib.sha256(self.store[row].tobytes()).hexdigest()[:16] for row in self.rows]
+
+    @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.labels.tobytes())
         for chunk in self.chunks(1024):

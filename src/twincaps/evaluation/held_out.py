@@ -6,7 +6,7 @@ from twincaps.data.image_set import ImageSet
 from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
-from twincaps.evaluation.scoring import Floats, Scorer, embed_images, model_scorer, score_trials
+from twincaps.evaluation.scoring import Floats, ModelScorer, Scorer, embed_images, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import Trials, draw_trials, most_ways
 from twincaps.evaluation.verification import fit_logistic
@@ -14,7 +14,6 @@ from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 
 FEW_CLASSES, IMAGES_OF_FEW_CLASSES = 10, 100
-TRIALS_PER_MANY_SHOT_TRIAL = 5
 
 
 def gives_trials(images: ImageSet) -> bool:
@@ -37,15 +36,23 @@ class HeldOut:
         self.images = images = images.sample(settings.max_classes, each, settings.seed)
         # Groups of one class make no trial, and are treated as one group.
         self.grouped = most_ways(images, within=True) > 1
-        self.ways = limits.fit(
-            "evaluation.ways", settings.ways, most_ways(images, self.grouped), where
-        )
-        self.max_ways, self.shots = self.ways, 1
+        most = most_ways(images, self.grouped)
+        if "between" in settings.protocols and "within" not in settings.protocols:
+            most = len(images.members)
+        self.ways = limits.fit("evaluation.ways", settings.ways, most, where)
+        self.max_ways, self.shot_ways, self.shots = self.ways, [self.ways], 1
         if "between" in settings.protocols:
             self.max_ways = limits.fit(
                 "evaluation.max_ways", settings.max_ways, len(images.members), where
             )
-            most_shots = max(1, sorted(images.class_sizes)[-self.ways] - 1)
+            more = (
+                limits.fit("evaluation.more_ways", ways, len(images.members), where)
+                for ways in settings.more_ways
+            )
+            self.shot_ways = sorted({self.ways, *more})
+            if "evaluation.max_ways" not in limits.typed:
+                self.max_ways = max(self.max_ways, *self.shot_ways)
+            most_shots = max(1, sorted(images.class_sizes)[-max(self.shot_ways)] - 1)
             self.shots = limits.fit("evaluation.shots", settings.shots, int(most_shots), where)
 
     def draw(self, within: bool, ways: int, shots: int = 1, count: int | None = None) -> Trials:
@@ -64,7 +71,7 @@ class HeldOut:
 
     @cached_property
     def within(self) -> Trials:
-        return self.draw(self.grouped, self.ways)
+        return self.draw(self.grouped, min(self.ways, most_ways(self.images, self.grouped)))
 
     @cached_property
     def between(self) -> Trials:
@@ -72,8 +79,7 @@ class HeldOut:
 
     @cached_property
     def many_shots(self) -> Trials:
-        count = self.settings.trials // TRIALS_PER_MANY_SHOT_TRIAL
-        return self.draw(within=False, ways=self.ways, shots=self.shots, count=count)
+        return self.draw(within=False, ways=max(self.shot_ways), shots=self.shots)
 
     @cached_property
     def impostors(self) -> Trials:
@@ -82,7 +88,7 @@ class HeldOut:
     def calibrate(self, model: Siamese) -> None:
         """Fit the model's probabilities and thresholds on these images."""
         model.calibration = Calibration()
-        uncalibrated = model_scorer(model, [embed_images(model.eval(), self.images)])
+        uncalibrated = ModelScorer(model, [embed_images(model.eval(), self.images)])
         scale, offset = fit_logistic(one_shot_scores(uncalibrated, self.verification))
         impostors = scale * one_shot_scores(uncalibrated, self.impostors) + offset
         model.calibration = with_thresholds(Calibration(scale, offset), impostors)

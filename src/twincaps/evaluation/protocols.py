@@ -10,7 +10,8 @@ from twincaps.evaluation import verification as same_or_different
 from twincaps.evaluation.held_out import HeldOut, one_shot_scores
 from twincaps.evaluation.intervals import mean_with_interval
 from twincaps.evaluation.open_set import with_thresholds
-from twincaps.evaluation.scoring import Floats, Scorer, outcomes, score_trials
+from twincaps.evaluation.ranking import ranking_quality
+from twincaps.evaluation.scoring import Floats, ModelScorer, Scorer, outcomes, score_trials
 from twincaps.evaluation.trials import Trials, most_ways
 from twincaps.formats.metrics import Row
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT, Calibration
@@ -57,11 +58,35 @@ def n_way(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
 
 def n_shot(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
     """From two shots up: the n-way curve has the one-shot row."""
-    if held_out.shots > 1:
-        scores = score_trials(scorer, held_out.many_shots)
-        characters = held_out.images.labels[held_out.many_shots.queries]
-        for shots in range(2, held_out.shots + 1):
-            yield result("between", outcomes(scores[..., :shots]), characters, held_out.ways, shots)
+    if held_out.shots == 1:
+        return
+    trials = held_out.many_shots
+    characters = held_out.images.labels[trials.queries]
+    by_prototype = isinstance(scorer, ModelScorer) and scorer.has_prototypes
+    scores = score_trials(scorer, trials, running_means=by_prototype)
+    for shots in range(2, held_out.shots + 1):
+        for ways in held_out.shot_ways:
+            own = scores[:, :ways, shots - 1 if by_prototype else 0 : shots]
+            yield result("between", outcomes(own), characters, ways, shots)
+
+
+def retrieval(scorer: ModelScorer, held_out: HeldOut) -> Iterator[Row]:
+    """A query ranks every other image. The accuracy is Precision@1 (Musgrave et al. 2020)."""
+    labels, settings = held_out.images.labels, held_out.settings
+    queries = np.flatnonzero(held_out.images.class_sizes[labels] > 1)
+    queries = np.random.default_rng(settings.seed).permutation(queries)[: settings.trials]
+    chunks = np.array_split(queries, -(-len(queries) // 64))
+    first, r_precision, map_at_r = np.concatenate(
+        [ranking_quality(scorer.against_all(chunk), chunk, labels) for chunk in chunks], 1
+    )
+    yield result(
+        "retrieval",
+        first,
+        labels[queries],
+        len(held_out.images.members),
+        r_precision=float(r_precision.mean()),
+        map_at_r=float(map_at_r.mean()),
+    )
 
 
 def official(scorer: Scorer, runs: ImageSet, trials: Trials) -> Iterator[Row]:

@@ -1,13 +1,14 @@
 """Score trials from embeddings, in bounded chunks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from twincaps.data.image_set import ImageSet
+from twincaps.data.image_set import ImageSet, Indices
 from twincaps.errors import TwincapsError
 from twincaps.evaluation.trials import Trials
 from twincaps.models.siamese import COUPLES_AT_ONCE, Siamese, class_scores
@@ -26,24 +27,42 @@ def embed_images(model: Siamese, images: ImageSet, view: int = 0) -> Tensor:
     return model.embed(np.rot90(chunk, view, (2, 3)).copy() for chunk in mirrored)
 
 
-def model_scorer(model: Siamese, views: Sequence[Tensor]) -> Scorer:
+@dataclass(frozen=True)
+class ModelScorer:
     """The mean score over the embeddings of each view."""
 
-    def score(queries: Tensor, references: Tensor) -> Tensor:
-        each = [model.scores(view[queries, None], view[references])[:, 0] for view in views]
+    model: Siamese
+    views: Sequence[Tensor]
+
+    def __call__(self, queries: Tensor, references: Tensor) -> Tensor:
+        """References of (trials, ways, shots) stand for the means of their first 1, 2, … shots."""
+        each = []
+        for view in self.views:
+            theirs = view[references]
+            if references.ndim == 3:
+                counts = torch.arange(1, references.shape[2] + 1, device=view.device)
+                theirs = (theirs.cumsum(2) / counts[:, None]).flatten(1, 2)
+            each.append(self.model.scores(view[queries, None], theirs)[:, 0])
         return torch.stack(each).mean(0)
 
-    return score
+    def against_all(self, queries: Indices) -> Floats:
+        each = [self.model.scores(view[torch.from_numpy(queries)], view) for view in self.views]
+        return torch.stack(each).mean(0).cpu().double().numpy()
+
+    @property
+    def has_prototypes(self) -> bool:
+        return getattr(self.model.head, "compares_with_prototypes", False)
 
 
-def score_trials(scorer: Scorer, trials: Trials) -> Tensor:
+def score_trials(scorer: Scorer, trials: Trials, running_means: bool = False) -> Tensor:
     """Every couple's score: (trials, ways, shots)."""
-    references = torch.from_numpy(trials.references).flatten(1)
-    queries, scores = torch.from_numpy(trials.queries), torch.empty(references.shape)
-    size = max(1, COUPLES_AT_ONCE // references.shape[1])
+    queries, references = torch.from_numpy(trials.queries), torch.from_numpy(trials.references)
+    scores = torch.empty(references.shape).flatten(1)
+    references = references if running_means else references.flatten(1)
+    size = max(1, COUPLES_AT_ONCE // scores.shape[1])
     for start in range(0, len(trials), size):
         chunk = slice(start, start + size)
-        scores[chunk] = scorer(queries[chunk], references[chunk])
+        scores[chunk] = scorer(queries[chunk], references[chunk]).cpu()
     if scores.isnan().any():
         raise TwincapsError("Some scores are NaN, so the trials cannot be judged.")
     return scores.view(trials.references.shape)

@@ -7,7 +7,15 @@ from twincaps.errors import UsageError
 
 CHOICES: dict[str, tuple[object, ...]] = {
     "splits": ("validation", "test"),
-    "protocols": ("verification", "within", "between", "official", "open_set", "mnist"),
+    "protocols": (
+        "verification",
+        "within",
+        "between",
+        "official",
+        "open_set",
+        "mnist",
+        "retrieval",
+    ),
     "baselines": ("chance", "pixels", "hausdorff"),
     "views": (1, 8),
 }
@@ -35,6 +43,7 @@ class EvaluationSettings:
     images_per_class: int = 10
     max_classes: int = 1000
     seed: int = 0
+    more_ways: Sequence[int] = ()
 
     def __post_init__(self) -> None:
         for key, allowed in CHOICES.items():
@@ -54,3 +63,7 @@ class EvaluationSettings:
                 raise UsageError(
                     f"evaluation.{key} is {value}. Give a whole number from {least} up."
                 )
+        if not isinstance(self.more_ways, list | tuple) or not all(
+            isinstance(ways, int) and ways >= 2 for ways in self.more_ways
+        ):
+            raise UsageError(f"evaluation.more_ways is {self.more_ways}. Give a list such as [5].")

@@ -15,7 +15,7 @@ from twincaps.errors import UsageError
 from twincaps.evaluation import baselines, protocols
 from twincaps.evaluation.blocks import block_by_block
 from twincaps.evaluation.held_out import HeldOut, gives_trials
-from twincaps.evaluation.scoring import Scorer, embed_images, model_scorer, score_trials
+from twincaps.evaluation.scoring import ModelScorer, Scorer, embed_images, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.thumbnails import pictured_trials
 from twincaps.evaluation.trials import official_trials
@@ -62,10 +62,15 @@ class Suite:
             self.official_runs = source.load("official", preparation)
         # Transfer is a protocol for Omniglot's models, and other data should need no download.
         if "mnist" in settings.protocols and source.has_official_runs:
-            digits = replace(settings, protocols=["between"], ways=10, max_ways=10)
+            digits = replace(settings, protocols=["between"], ways=10, max_ways=10, more_ways=[])
             self.splits["mnist", "test"] = HeldOut(
                 Mnist().load("test", preparation), digits, Limits(), "MNIST"
             )
+
+    @property
+    def asked(self) -> dict[str, object]:
+        """The points of the curves that summaries show."""
+        return {"ways": self.settings.ways, "more_ways": list(self.settings.more_ways)}
 
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""
@@ -98,7 +103,7 @@ class Suite:
                 }
         elif pictured and held_out is self.splits.get((self.name, "test"), self.validation):
             for name, share, embeddings in block_by_block(model, held_out.images):
-                scores = score_trials(model_scorer(model, [embeddings]), held_out.within)
+                scores = score_trials(ModelScorer(model, [embeddings]), held_out.within)
                 (row,) = protocols.within(scores, held_out.images, held_out.within, by_group=False)
                 yield row | {"block": name, "share": share}
 
@@ -127,6 +132,8 @@ class Suite:
             yield from protocols.n_way(scorer, held_out)
             if not marks:
                 yield from protocols.n_shot(scorer, held_out)
+        if "retrieval" in wanted and isinstance(scorer, ModelScorer):
+            yield from protocols.retrieval(scorer, held_out)
         if "open_set" in wanted and not marks:
             yield from protocols.open_set(
                 scorer, held_out, calibration, held_out is self.validation
@@ -137,11 +144,11 @@ class Suite:
     ) -> Iterator[tuple[Row, Scorer]]:
         """Everything that sits the trials, with the keys that mark its rows."""
         views = [embed_images(model, images, view) for view in range(max(self.settings.views))]
-        yield {}, model_scorer(model, views[:1])
+        yield {}, ModelScorer(model, views[:1])
         if len(views) > 1:
-            yield {"views": len(views)}, model_scorer(model, views)
+            yield {"views": len(views)}, ModelScorer(model, views)
         if before:
-            yield {"baseline": "before"}, model_scorer(before, [embed_images(before, images)])
+            yield {"baseline": "before"}, ModelScorer(before, [embed_images(before, images)])
         wanted, is_photo = self.settings.baselines, self.preparation.kind == "photo"
         if "chance" in wanted:
             yield {"baseline": "chance"}, baselines.chance

@@ -16,12 +16,13 @@ from torch.utils.hooks import RemovableHandle
 
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, write_whole
+from twincaps.formats.outside_parts import attachments, unpacked
 from twincaps.formats.versions import check_format
-from twincaps.images.preparation import Pixels, Preparation
+from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 
-FORMAT = 1
+FORMAT = 2
 PRETRAINED = Path(__file__).parents[1] / "weights" / "pretrained.safetensors"
 REFERENCE_PIXELS = "references.pixels"
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
@@ -45,11 +46,8 @@ def save_model(
 ) -> None:
     description: dict[str, Any] = {
         "format": FORMAT,
-        "name": model.name,
-        **model.blueprints,
-        "default_loss": model.default_loss,
+        **model.architecture,
         "classes": model.classes,
-        "preparation": asdict(model.preparation),
         "calibration": asdict(model.calibration),
     }
     tensors = {
@@ -61,7 +59,7 @@ def save_model(
     if references:
         description["references"] = {"labels": references.labels, "names": references.names}
         tensors[REFERENCE_PIXELS] = torch.tensor(references.pixels).contiguous()
-    write_whole(path, save(tensors, {"twincaps": json.dumps(description)}))
+    write_whole(path, save(tensors | attachments(model), {"twincaps": json.dumps(description)}))
 
 
 def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
@@ -94,15 +92,19 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:
     size = math.inf if trust else sum(weight.numel() for weight in weights.values())
     # Building draws initial weights, which must not disturb the caller's random numbers.
-    with torch.random.fork_rng(devices=[]), _no_more_parameters_than(size):
-        model = Siamese(
-            str(description["name"]),
-            Preparation(**description["preparation"]),
-            description["encoder"],
-            description["head"],
-            str(description["default_loss"]),
-            trust,
-        )
+    with (
+        unpacked(description, weights, trust) as architecture,
+        torch.random.fork_rng(devices=[]),
+        _no_more_parameters_than(size),
+    ):
+        try:
+            model = Siamese.from_architecture(architecture, trust)
+        except FileNotFoundError as error:
+            raise TwincapsError(
+                f"The model's own code reads {error.filename}, which is gone. Put it back, then "
+                "load and save the model: the new file holds each file that its arguments name."
+            ) from error
+    model.blueprints = {part: description[part] for part in model.blueprints}
     model.load_state_dict(weights)
     model.calibration = Calibration(**description["calibration"])
     model.classes = [str(name) for name in description["classes"]]

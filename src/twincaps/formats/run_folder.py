@@ -1,5 +1,8 @@
 """The files that say what a run is, and how far it got."""
 
+import json
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,8 @@ Config = dict[str, Any]
 CONFIG = "config.yaml"
 MODEL = "model.safetensors"
 METRICS = "metrics.json"  # written last: a run that has it is finished
+BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
+SPLIT = "split.json"
 FAILURE = "error.txt"
 SWEEP_JOBS = "jobs.txt"  # in a sweep's folder, the names of its jobs
 
@@ -22,6 +27,11 @@ def write_config(folder: Path, config: Config) -> None:
 
 
 def read_config(folder: Path) -> Config:
+    """In today's shape, whichever release wrote it."""
+    return _with_defaults(stored_config(folder))
+
+
+def stored_config(folder: Path) -> Config:
     try:
         config: Config = yaml.safe_load((folder / CONFIG).read_bytes())
         config["data"]["name"]
@@ -33,6 +43,29 @@ def read_config(folder: Path) -> Config:
     return config
 
 
+def is_from_first_release(config: Config) -> bool:
+    return "more_ways" not in config.get("evaluation", {})
+
+
+def _with_defaults(config: Config) -> Config:
+    """What the first release did, for each key that it lacked or ignored."""
+    if not is_from_first_release(config):
+        return config
+    config["evaluation"] = config.get("evaluation", {}) | {"more_ways": []}
+    logger = config.get("logger", {"name": "csv"})
+    config["logger"] = {k: v for k, v in logger.items() if k in ("name", "project", "entity")}
+    if "model" in config:
+        config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
+    return config
+
+
 def typed_keys(config: Config) -> set[str]:
     """The keys that the user set on the command line."""
     return {override.split("=")[0].lstrip("+~") for override in config["overrides"]}
+
+
+def validation_score(folder: Path) -> float:
+    """NaN until the run has finished, as on a further node, and for the first release's runs."""
+    with suppress(OSError, ValueError, KeyError):
+        return float(json.loads((folder / METRICS).read_bytes())["validation_score"])
+    return math.nan

@@ -1,24 +1,32 @@
 """Turn a run's config into objects. Everything below takes ordinary typed arguments."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+from omegaconf import OmegaConf
 
-from twincaps.data import Preparation
+from twincaps.data import Augmentation, Preparation
+from twincaps.data.batches.couples import Couples
 from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
-from twincaps.formats.model_file import MALFORMED
+from twincaps.formats.model_file import MALFORMED, load_model
 from twincaps.formats.run_folder import Config, typed_keys
-from twincaps.models import Siamese, load_model
+from twincaps.keys import refuse_unknown_arguments
+from twincaps.models import Siamese
+
+Made = TypeVar("Made")
 
 NOT_ARGUMENTS = ("_target_", "_partial_")
 NOT_FOR_THE_SOURCE = ("name", "preparation", "augmentation", "steps")
+FROM_THE_FILE = ("model.encoder", "model.head", "model.height", "model.width")
 
 
 @contextmanager
@@ -28,16 +36,32 @@ def settings_of(group: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise UsageError(f"The `{group}` settings need the key {error}.") from error
-    except (*MALFORMED, ImportError) as error:
+    except (*MALFORMED, ImportError, AssertionError) as error:
         raise UsageError(
             f"The `{group}` settings do not work: {error}. Check them with --cfg job."
         ) from error
 
 
-def instance(settings: Config, *arguments: object, leaving: tuple[str, ...] = ()) -> Any:
-    """Hydra's `instantiate` would read `${...}` in a value that is already resolved."""
-    named = {k: v for k, v in settings.items() if k not in NOT_ARGUMENTS + leaving}
-    return resolve_name(settings["_target_"])(*arguments, **named)
+def factory(settings: Config, group: str = "", leaving: tuple[str, ...] = ()) -> partial[Any]:
+    """A `_target_` with its arguments. Hydra's `instantiate` would resolve `${...}` again."""
+    target = resolve_name(settings["_target_"])
+    named = {key: value for key, value in settings.items() if key not in NOT_ARGUMENTS + leaving}
+    refuse_unknown_arguments(group, named, target, leaving)
+    return partial(target, **{key: built(value, f"{group}.{key}") for key, value in named.items()})
+
+
+def instance(settings: Config, group: str, *arguments: object) -> Any:
+    with settings_of(group):
+        return factory(settings, group)(*arguments)
+
+
+def built(value: Any, group: str) -> Any:
+    """An argument may be a `_target_` itself."""
+    if isinstance(value, list):
+        return [built(each, group) for each in value]
+    if isinstance(value, dict) and "_target_" in value:
+        return factory(value, group) if value.get("_partial_") else instance(value, group)
+    return value
 
 
 def new_model(config: Config) -> Siamese:
@@ -48,6 +72,11 @@ def new_model(config: Config) -> Siamese:
         return stored_model(config, "init")
     with settings_of("model"):
         settings = config["model"]
+        for part in ("encoder", "head"):
+            given = [key for key in settings[part] if key not in NOT_ARGUMENTS]
+            with suppress(ImportError, AttributeError):  # building says so in better words
+                target = resolve_name(settings[part]["_target_"])
+                refuse_unknown_arguments(f"model.{part}", given, target)
         preparation = Preparation(
             config["data"]["preparation"], settings["height"], settings["width"]
         )
@@ -69,18 +98,49 @@ def stored_model(config: Config, key: str) -> Siamese:
             f"{key}={config[key]} was trained with the `{found}` preparation, and cannot use "
             f"`{wanted}`. Leave out data.preparation, or train a new model."
         )
+    for typed in typed_keys(config):
+        if typed.startswith(FROM_THE_FILE):
+            held = {"model": model.architecture | asdict(model.preparation)}
+            if _select(held, typed) != _select(config, typed):
+                raise UsageError(
+                    f"{key}={config[key]} supplies the architecture, so {typed} would have no "
+                    "effect. Leave it out, or train a new model."
+                )
     return model
+
+
+def _select(config: Config, key: str) -> object:
+    return OmegaConf.select(OmegaConf.create(config), key)
 
 
 def data_source(config: Config) -> DataSource:
     with settings_of("data"):
-        source: DataSource = instance(config["data"], leaving=NOT_FOR_THE_SOURCE)
+        source: DataSource = factory(config["data"], "data", NOT_FOR_THE_SOURCE)()
     return source
 
 
 def suite(config: Config, source: DataSource, model: Siamese) -> Suite:
-    with settings_of("evaluation"):
-        settings = EvaluationSettings(**config["evaluation"])
+    settings = _filled(EvaluationSettings, config["evaluation"], "evaluation")
     return Suite(
         config["data"]["name"], source, model.preparation, settings, Limits(typed_keys(config))
     )
+
+
+def couples(config: Config) -> Couples:
+    sampler: Couples = instance(config["couples"], "couples")
+    return sampler
+
+
+def augmentation(config: Config) -> Augmentation:
+    return _filled(Augmentation, config["data"]["augmentation"], "data.augmentation")
+
+
+def optimizer(config: Config) -> partial[Any]:
+    with settings_of("model.optimizer"):
+        return factory(config["model"]["optimizer"], "model.optimizer")
+
+
+def _filled(kind: Callable[..., Made], settings: Config, group: str) -> Made:
+    with settings_of(group):
+        refuse_unknown_arguments(group, settings, kind)
+        return kind(**settings)

@@ -1,10 +1,11 @@
 """What training and evaluation both end with: metrics.json, the report, and a short table."""
 
 import platform
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -14,18 +15,13 @@ from twincaps.evaluation.suite import Suite
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import Config
 from twincaps.models import Siamese
-from twincaps.reporting.dashboard import Dashboard, job_dashboard
+from twincaps.reporting.dashboard import Dashboard
 from twincaps.reporting.report import write_run_report
 from twincaps.reporting.runs import Run
-from twincaps.reporting.summary import summary_text
+from twincaps.reporting.summary import final_metrics, summary_text
 
-
-def tracking(
-    config: Config | None, folder: Path, model: Siamese
-) -> AbstractContextManager[Dashboard | None]:
-    if config and config["logger"]["name"] == "wandb":
-        return job_dashboard(config, folder, model.name)
-    return nullcontext()
+if TYPE_CHECKING:
+    from lightning.pytorch.loggers import Logger
 
 
 def describe(
@@ -33,10 +29,12 @@ def describe(
 ) -> dict[str, Any]:
     cpu = f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
     return {
+        **suite.asked,
         "model": model.name,
         "data": config["data"]["name"],
         "seed": config.get("seed"),
         "parameters": model.parameter_count,
+        "preparation": asdict(model.preparation),
         "train_seconds": None,
         "synthetic": source.synthetic,
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
@@ -52,10 +50,16 @@ def describe(
     }
 
 
-def finish(findings: Findings, folder: Path, tracker: Dashboard | None) -> None:
+def finish(
+    findings: Findings, folder: Path, tracker: Dashboard | None, loggers: Sequence["Logger"]
+) -> None:
     findings.save(folder)
     run = Run.load(folder)
     write_run_report(run)
     if tracker:
         tracker.log_run(run)
+    for logger in loggers:
+        final = {k: v for k, v in final_metrics(findings).items() if k.startswith("final/")}
+        logger.log_metrics(final, findings.about.get("steps", 0))
+        logger.finalize("success")
     print(f"\n{summary_text(findings)}\n\nRun folder: {folder}")

@@ -2,15 +2,23 @@
 
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
 
+CONFIG_DIR = ("--config-dir", "-cd")
 
-def shell_command(name: str, **overrides: object) -> str:
+
+def shell_command(name: str, *typed: str, **overrides: object) -> str:
     python = Path(sys.executable)
     if python.is_relative_to(Path.cwd()) and python.parent != Path.cwd():
         python = python.relative_to(Path.cwd())
+    search_path = [  # a plug-in's groups are found only with its folder
+        each
+        for before, each in pairwise(sys.argv)
+        if typed and (each.split("=")[0] in CONFIG_DIR or before in CONFIG_DIR)
+    ]
     arguments = (override(key, value) for key, value in overrides.items())
-    return shlex.join([str(python), "-m", "twincaps", name, *arguments])
+    return shlex.join([str(python), "-m", "twincaps", name, *search_path, *typed, *arguments])
 
 
 def override(key: str, value: object) -> str:

@@ -3,11 +3,10 @@
 import gc
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 
 @cache
-def job_runner() -> Callable[[Path], None]:
+def job_runner() -> Callable[..., None]:
     # What torch and Lightning make on import lasts. Searching it for garbage slows start and exit.
     gc.disable()
     try:

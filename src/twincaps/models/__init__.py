@@ -3,12 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from twincaps.models.encoders.backbone import Backbone
 from twincaps.models.encoders.deepcaps import DeepCaps
 from twincaps.models.encoders.koch import Koch
+from twincaps.models.encoders.protonet import ProtoNet
 from twincaps.models.encoders.residual import ResidualCapsules
 from twincaps.models.encoders.sabour import Sabour
 from twincaps.models.encoders.stacked import Stacked
-from twincaps.models.heads import AbsoluteDifference, Cosine, Head, LocalMatching, VectorDifference
+from twincaps.models.heads import (
+    AbsoluteDifference,
+    Cosine,
+    Head,
+    LocalMatching,
+    SquaredDistance,
+    VectorDifference,
+)
 from twincaps.models.layers.capsules import ConvCaps, PrimaryCapsules, Routing, squash
 from twincaps.models.siamese import Siamese
 
@@ -17,6 +26,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AbsoluteDifference",
+    "Backbone",
     "ConvCaps",
     "Cosine",
     "DeepCaps",
@@ -24,10 +34,12 @@ __all__ = [
     "Koch",
     "LocalMatching",
     "PrimaryCapsules",
+    "ProtoNet",
     "ResidualCapsules",
     "Routing",
     "Sabour",
     "Siamese",
+    "SquaredDistance",
     "Stacked",
     "VectorDifference",
     "load_model",

@@ -1,16 +1,20 @@
 """Choose the hardware that a model runs on."""
 
+from contextlib import suppress
+
 import torch
 
-from twincaps.errors import UsageError
+from twincaps.errors import TwincapsError, UsageError
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
     """With no name, a GPU if there is one."""
     if name in (None, "auto"):
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         device = torch.device("cuda" if name == "gpu" else name)
+        if device.type == "cuda" and (device.index or 0) < torch.cuda.device_count():
+            check_gpu(device)
         torch.zeros(1, device=device).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise UsageError(
@@ -18,6 +22,25 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
             "and a CUDA build of torch."
         ) from error
     return device
+
+
+def check_gpu(device: torch.device) -> None:
+    """torch finds a card that its build has no kernels for, or whose driver is too old for it."""
+    try:
+        ones = torch.ones(8, 8, device=device)
+        (ones @ ones).sum().item()
+    except RuntimeError as error:
+        card = "This GPU"
+        with suppress(RuntimeError):  # with an old driver, not even the name can be read
+            card = torch.cuda.get_device_name(device)
+        release = torch.__version__.split("+")[0]
+        raise TwincapsError(
+            f"{card} cannot run this build of torch, {torch.__version__} for CUDA "
+            f"{torch.version.cuda}: {str(error).strip().splitlines()[0]}\n"
+            f"Older cards and drivers need the CUDA 12.6 build: pip install --force-reinstall "
+            f"torch=={release} --index-url https://download.pytorch.org/whl/cu126\n"
+            "To do without the GPU, use trainer=cpu or --device cpu."
+        ) from error
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -75,6 +75,15 @@ class Cosine(Head):
         return self.log_scale.exp() * (cosines.float() - self.midpoint)
 
 
+class SquaredDistance(Head):
+    """Minus the squared distance. With several shots, a class is their mean: its prototype."""
+
+    compares_with_prototypes = True
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        return -(left.unsqueeze(-2) - right.unsqueeze(-3)).float().square().sum(-1)
+
+
 class LocalMatching(Head):
     """The cosine of the wholes, plus how well each cell finds a match near its own place.
 

@@ -32,6 +32,11 @@ def softmax(logits: Tensor, similar: Tensor, different: Tensor) -> Tensor:
     return _group_means(torch.stack(both_ways).mean(0), similar).mean()
 
 
+def prototype(logits: Tensor) -> Tensor:
+    """Snell et al. (2017), on queries against prototypes: (groups, classes, queries, classes)."""
+    return -logits.log_softmax(-1).diagonal(dim1=1, dim2=3).mean()
+
+
 def margin(lengths: Tensor, labels: Tensor) -> Tensor:
     """Sabour et al. (2017), on class capsules' lengths (batch, classes)."""
     present = one_hot(labels, lengths.shape[1])

@@ -1,6 +1,8 @@
 """A Siamese model: an encoder, a head, and what is needed to use them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,7 +10,7 @@ from torch import Tensor, nn
 
 from twincaps.errors import TwincapsError
 from twincaps.images.preparation import Pixels, Preparation
-from twincaps.models.blueprint import Blueprint, build
+from twincaps.models.blueprint import BUILT_IN, Blueprint, blueprint_of, build, named_files
 from twincaps.models.calibration import Calibration
 from twincaps.models.layers.capsules import lengths
 from twincaps.models.shapes import output_shape
@@ -18,7 +20,7 @@ COUPLES_AT_ONCE = 512  # few enough for local matching to stay in the processor'
 
 
 class Siamese(nn.Module):
-    """`encoder` and `head` are blueprints, so that the model file can rebuild them.
+    """`encoder` and `head` are modules, or blueprints from which the model file rebuilds them.
 
     `classes` names the output capsules of a model that was trained as a classifier.
     """
@@ -27,14 +29,13 @@ class Siamese(nn.Module):
         self,
         name: str,
         preparation: Preparation,
-        encoder: Blueprint,
-        head: Blueprint,
+        encoder: Blueprint | nn.Module,
+        head: Blueprint | nn.Module,
         default_loss: str = "softmax",
         trust: bool = True,
     ) -> None:
         super().__init__()
         self.name, self.preparation, self.default_loss = name, preparation, default_loss
-        self.blueprints = {"encoder": dict(encoder), "head": dict(head)}
         self.calibration = Calibration()
         self.classes: list[str] = []
         channels, height, width = preparation.shape
@@ -42,11 +43,41 @@ class Siamese(nn.Module):
         self.embedding_size = output_shape(self.encoder, *preparation.shape).numel()
         grid = getattr(self.encoder, "cell_grid", (0, 0, 0))
         self.head = build(head, trust, embedding_size=self.embedding_size, cell_grid=grid)
-        for layer in self.encoder.modules():
+        self.blueprints = {
+            "encoder": blueprint_of(encoder, self.encoder),
+            "head": blueprint_of(head, self.head),
+        }
+        self.files = {part: named_files(own) for part, own in self.blueprints.items()}
+        for layer in self.encoder.modules() if isinstance(encoder, Mapping) else []:
             if isinstance(layer, nn.Conv2d):
                 # `to` would leave a one-channel kernel's strides, and so its output, as they are.
                 layout = torch.empty_like(layer.weight, memory_format=torch.channels_last)
                 layer.weight.data = layout.copy_(layer.weight.data)
+
+    @classmethod
+    def from_architecture(cls, architecture: Mapping[str, Any], trust: bool) -> "Siamese":
+        return cls(
+            str(architecture["name"]),
+            Preparation(**architecture["preparation"]),
+            architecture["encoder"],
+            architecture["head"],
+            str(architecture["default_loss"]),
+            trust,
+        )
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """In plain values."""
+        return {
+            "name": self.name,
+            **self.blueprints,
+            "default_loss": self.default_loss,
+            "preparation": asdict(self.preparation),
+        }
+
+    @property
+    def needs_trust(self) -> bool:
+        return any(own["_target_"] not in BUILT_IN for own in self.blueprints.values())
 
     def forward(self, images: Tensor) -> Tensor:
         """(batch, channels, height, width) in [0, 1] -> (batch, embedding_size)."""

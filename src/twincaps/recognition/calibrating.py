@@ -10,7 +10,7 @@ from twincaps.errors import TwincapsError
 from twincaps.evaluation.held_out import gives_trials, one_shot_scores
 from twincaps.evaluation.intervals import mean_with_interval
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
-from twincaps.evaluation.scoring import Floats, embed_images, model_scorer
+from twincaps.evaluation.scoring import Floats, ModelScorer, embed_images
 from twincaps.evaluation.trials import draw_trials
 from twincaps.evaluation.verification import fit_logistic
 from twincaps.models.calibration import Calibration
@@ -46,7 +46,7 @@ def calibrate(model: Siamese, images: ImageSet, false_accept: float) -> HeldOutR
         model.calibration = Calibration()
         couples = draw_trials(images, within=False, ways=2, count=TRIALS, seed=0)
         model.calibration = Calibration(
-            *fit_logistic(one_shot_scores(model_scorer(model, [embeddings]), couples))
+            *fit_logistic(one_shot_scores(ModelScorer(model, [embeddings]), couples))
         )
     model.calibration = with_thresholds(model.calibration, _impostors(model, images, embeddings)[0])
     if (
@@ -73,4 +73,4 @@ def calibrate(model: Siamese, images: ImageSet, false_accept: float) -> HeldOutR
 def _impostors(model: Siamese, images: ImageSet, embeddings: Tensor) -> tuple[Floats, np.ndarray]:
     """Each query's scores against wrong classes, and its own class."""
     trials = impostor_trials(images, TRIALS, seed=0, most=MAX_REFERENCES)
-    return one_shot_scores(model_scorer(model, [embeddings]), trials), images.labels[trials.queries]
+    return one_shot_scores(ModelScorer(model, [embeddings]), trials), images.labels[trials.queries]

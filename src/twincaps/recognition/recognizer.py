@@ -77,11 +77,15 @@ class Recognizer:
     def verify(self, first: ImageInput, second: ImageInput) -> float:
         """The probability that two images show the same class, from even odds."""
         embeddings = self._model.embed(self._chunks([first, second]))
-        return float(self._model.scores(*embeddings.split(1)).double().sigmoid())
+        return float(self._model.scores(*embeddings.split(1)).cpu().double().sigmoid())
 
     def embed(self, images: Images) -> Tensor:
         """One row for each image."""
         return self._model.embed(self._chunks(images)).cpu()
+
+    def score(self, first: Tensor, second: Tensor) -> Tensor:
+        """The logit for each couple of rows from `embed`: (first, second)."""
+        return self._model.scores(*(each.to(self._model.device) for each in (first, second))).cpu()
 
     def prepare(self, images: Images) -> Tensor:
         """What the encoder sees: (images, channels, height, width), in [0, 1]."""

@@ -135,6 +135,17 @@ def reliability(series: Sequence[Series]) -> Figure | None:
     return _with_legend(figure)
 
 
+def search(series: Sequence[Series]) -> Figure | None:
+    trials = [f for one in series if one.runs[0].is_trial for f in one.finished]
+    if not trials:
+        return None
+    scores, numbers = [100 * f.about["validation_score"] for f in trials], range(1, len(trials) + 1)
+    figure, axes = _chart(series, "Finished trial")
+    axes.plot(numbers, scores, "o", label="validation score")
+    axes.step(numbers, np.maximum.accumulate(scores), where="post", label="best so far")
+    return _with_legend(figure)
+
+
 CHARTS = (n_way, n_shot, alphabets, mnist, blocks, reliability)
 
 

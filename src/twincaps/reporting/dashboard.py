@@ -1,5 +1,6 @@
 """Weights & Biases. Every run logs under the same keys, so that one panel overlays them all."""
 
+import os
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,18 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twincaps.errors import TwincapsError
+from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import write_whole
 from twincaps.formats.run_folder import MODEL, SWEEP_JOBS, Config
+from twincaps.keys import refuse_unknown_arguments
 from twincaps.reporting.curves import n_shot_points, n_way_points, percent
 from twincaps.reporting.html import as_picture
 from twincaps.reporting.runs import Run, Series, group_runs
-from twincaps.reporting.summary import headline_rows
+from twincaps.reporting.summary import final_metrics
 from twincaps.reporting.table import Table
 
 if TYPE_CHECKING:
     from lightning.pytorch.loggers import Logger
 
+STEP = "trainer/global_step"
 ERROR_ARRAYS = ("pictures", "classes", "lead")
 
 
@@ -28,6 +31,11 @@ class Dashboard:
 
     def __init__(self, run: Any) -> None:
         self._run = run
+        run.define_metric(STEP)
+        run.define_metric("*", step_metric=STEP, step_sync=True)
+
+    def update_config(self, groups: Config) -> None:
+        self._run.config.update(groups, allow_val_change=True)
 
     def lightning_logger(self) -> "Logger":
         from lightning.pytorch.loggers import WandbLogger
@@ -39,11 +47,7 @@ class Dashboard:
 
         findings = run.findings
         assert findings
-        for row in headline_rows(findings):
-            section = row["split"] if row["data"] == run.data else row["data"]
-            key = row["protocol"] + (f"_{row['ways']}" if row["protocol"] == "open_set" else "")
-            key += f"_{row['views']}_views" if row["views"] > 1 else ""
-            self._run.summary[f"final/{section}/{key}"] = row["accuracy"]
+        self._run.summary.update(final_metrics(findings))
         self._run.summary.update(
             {key: findings.about[key] for key in ("parameters", "train_seconds")}
         )
@@ -88,17 +92,19 @@ class Dashboard:
 
 
 @contextmanager
-def job_dashboard(config: Config, folder: Path, model: str) -> Iterator[Dashboard]:
+def job_dashboard(logger: Config, config: Config, folder: Path, model: str) -> Iterator[Dashboard]:
     """A resumed job goes on in the W&B run that it began."""
     identity = folder / "wandb" / "id.txt"
     again = identity.exists()
     if not again:
-        write_whole(identity, uuid.uuid4().hex[:8])
+        # `wandb agent` has made the trial's run already.
+        given = logger.get("id") or (_under_agent() and os.environ.get("WANDB_RUN_ID"))
+        write_whole(identity, str(given or uuid.uuid4().hex[:8]))
     in_sweep = (folder.parent / SWEEP_JOBS).exists()
     with _opened(
-        config["logger"],
+        logger,
         dir=folder,
-        id=identity.read_text(),
+        id=identity.read_text("utf-8"),
         resume="allow" if again else None,
         name=folder.name if in_sweep else f"{model}-{folder.name}",
         group=folder.parent.name if in_sweep else None,
@@ -109,18 +115,33 @@ def job_dashboard(config: Config, folder: Path, model: str) -> Iterator[Dashboar
 
 
 def log_sweep(logger: Config, series: Sequence[Series], table: Table, folder: Path) -> None:
+    shared = {k: v for k, v in logger.items() if k not in ("id", "run_name", "job_type", "resume")}
     with _opened(
-        logger, dir=folder, name="summary", group=folder.name, job_type="summary"
+        shared, dir=folder, name="summary", group=folder.name, job_type="summary"
     ) as dashboard:
         dashboard.log_sweep(series, table, folder)
 
 
+def _under_agent() -> bool:
+    return "WANDB_SWEEP_ID" in os.environ
+
+
 @contextmanager
-def _opened(logger: Config, **arguments: Any) -> Iterator[Dashboard]:
+def _opened(logger: Config, **defaults: Any) -> Iterator[Dashboard]:
+    """The logger's keys are `wandb.init`'s arguments, but for `name`, which chose the logger."""
     import wandb
 
+    given = {key: value for key, value in logger.items() if key != "name"}
+    refuse_unknown_arguments("logger", given, wandb.init, ["run_name", "offline"])
+    if given.pop("offline", False):
+        given["mode"] = "offline"
+    arguments = defaults | {"name" if k == "run_name" else k: v for k, v in given.items()}
+    if _under_agent():  # it sets these itself, and W&B would warn of ours
+        arguments |= dict.fromkeys(["id", "project", "entity"])
     try:
-        run = wandb.init(project=logger["project"], entity=logger["entity"], **arguments)
+        run = wandb.init(**arguments)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"The `logger` settings do not work: {error}") from error
     except wandb.errors.Error as error:
         raise TwincapsError(
             f"W&B did not start: {error} Set WANDB_API_KEY or run `wandb login`, "

@@ -4,7 +4,7 @@ import re
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-LATEX |= {"±": r"$\pm$", "–": "--"} | {sign: "\\" + sign for sign in "&%$#_{}"}
+LATEX |= {"±": r"$\pm$", "–": "--", "×": r"$\times$"} | {sign: "\\" + sign for sign in "&%$#_{}"}
 
 
 def for_spreadsheet(value: object) -> object:

@@ -12,3 +12,13 @@ N_WAY = {
 }
 N_SHOT = {"capsule, 28 ways": {1: 78.0, 20: 90.0}}
 MNIST = {"capsule": {1: 51.0, 20: 74.5}, "Koch et al.": {1: 70.3}}
+
+# On Vinyals's split, with the raw frame at 28×28, by (ways, shots).
+FEW_SHOT = {
+    name: dict(zip([(5, 1), (5, 5), (20, 1), (20, 5)], figures, strict=True))
+    for name, figures in {
+        "Matching Networks (Vinyals et al. 2016)": (98.1, 98.9, 93.8, 98.5),
+        "Prototypical Networks (Snell et al. 2017)": (98.8, 99.7, 96.0, 98.9),
+        "MAML (Finn et al. 2017)": (98.7, 99.9, 95.8, 98.9),
+    }.items()
+}

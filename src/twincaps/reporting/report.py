@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 from twincaps.files import write_whole
 from twincaps.reporting import curves
 from twincaps.reporting.html import png_address, write_page
+from twincaps.reporting.latex import as_latex
 from twincaps.reporting.pictures import Comparison, worst_errors
 from twincaps.reporting.runs import Run, Series, group_runs, title_of
+from twincaps.reporting.spreadsheets import all_rows, as_csv
 from twincaps.reporting.summary import run_title, summary_lines
-from twincaps.reporting.table import TEXT_COLUMNS, Table, all_rows, as_csv
+from twincaps.reporting.table import TEXT_COLUMNS, Table
 
 PAPER_STYLE = {
     "font.size": 9,
@@ -30,6 +32,7 @@ PAPER_STYLE = {
     "text.parse_math": False,  # a user's $ is just a dollar
 }
 HEADINGS = {
+    "search": "The search",
     "n_way": "One-shot accuracy against the number of classes",
     "n_shot": "Accuracy against the number of references",
     "alphabets": "Each alphabet",
@@ -56,19 +59,25 @@ def write_run_report(run: Run) -> None:
         "report.html",
         title=run_title(run.findings),
         caption=f"{run.findings.about['parameters']:,} parameters. "
-        f"{run.findings.about.get('hardware', '')}.",
+        + (
+            f"{seen:,} images seen in training. "
+            if (seen := run.findings.about.get("images_seen"))
+            else ""
+        )
+        + f"{run.findings.about.get('hardware', '')}.",
         lines=summary_lines(run.findings),
         text_columns=("split", "protocol"),
         pictures=pictures,
         config=yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True),
+        best_trial="",
     )
 
 
-def write_sweep_report(series: Sequence[Series], folder: Path) -> Table:
+def write_sweep_report(series: Sequence[Series], folder: Path, best_trial: str = "") -> Table:
     table = Table.of(series, title_of(series) or "Results")
     write_whole(folder / "table.md", table.markdown())
     write_whole(folder / "table.csv", as_csv(table.records))
-    write_whole(folder / "table.tex", table.latex())
+    write_whole(folder / "table.tex", as_latex(table))
     write_whole(folder / "results.csv", as_csv(all_rows(series)))
     finished = [one for one in series if one.finished]
     with matplotlib.rc_context(PAPER_STYLE):  # type: ignore[arg-type]
@@ -85,12 +94,16 @@ def write_sweep_report(series: Sequence[Series], folder: Path) -> Table:
         text_columns=TEXT_COLUMNS,
         pictures=pictures,
         config="",
+        best_trial=best_trial,
     )
     return table
 
 
 def _charts(series: Sequence[Series]) -> dict[str, Figure | None]:
-    return {chart.__name__: chart(series) for chart in curves.CHARTS}
+    """A search has too many trials to tell their lines apart."""
+    is_search = len(series) > 1 and all(one.runs[0].is_trial for one in series)
+    charts = [curves.search] if is_search else curves.CHARTS
+    return {chart.__name__: chart(series) for chart in charts}
 
 
 def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:

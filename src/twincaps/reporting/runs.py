@@ -15,7 +15,7 @@ from twincaps.formats.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Co
 INCIDENTAL = (
     *("seed", "overrides", "resume", "trust", "logger.", "jobs_per_gpu", "title"),
     *(f"trainer.{key}" for key in ("accelerator", "strategy", "devices", "num_nodes", "compile")),
-    "steps_by_model.",
+    *("steps_by_model.", "search"),
 )
 MAX_SETTINGS_IN_LABEL = 3
 
@@ -57,6 +57,11 @@ class Run:
             if self.findings
             else self.config.get("data", {}).get("name", "")
         )
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether a search made it."""
+        return "search" in self.config
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -112,6 +117,10 @@ class Series:
         """The ways that the run was asked for."""
         found = self.by("ways", protocol="within") or self.by("ways", protocol="between")
         return int(min(self.runs[0].settings.get("evaluation.ways", 20), max(found, default=20)))
+
+    @property
+    def more_ways(self) -> list[int]:
+        return list(self.finished[0].about.get("more_ways", [])) if self.finished else []
 
 
 def find_runs(folders: Iterable[Path]) -> list[Run]:
@@ -183,9 +192,14 @@ def _label(one: Series, same_model: list[Series]) -> str:
     if "variant" in own:
         others = [other for other in others if other.get("variant") == own["variant"]]
     differing = [key for key in own if any(other.get(key) != own[key] for other in others)]
-    notes = [f"{key}={own[key]}" for key in differing[:MAX_SETTINGS_IN_LABEL]]
+    shown = differing if one.runs[0].is_trial else differing[:MAX_SETTINGS_IN_LABEL]
+    notes = [f"{key}={_rounded(own[key])}" for key in shown]
     notes = [str(own["variant"]), *notes] if "variant" in own else notes
     return f"{one.model} ({', '.join(notes)})" if notes else one.model
+
+
+def _rounded(value: object) -> object:
+    return float(f"{value:.4g}") if isinstance(value, float) else value
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

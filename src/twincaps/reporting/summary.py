@@ -1,5 +1,7 @@
 """The short table that ends a run."""
 
+from collections import defaultdict
+
 from twincaps.formats.metrics import Findings, Row
 from twincaps.reporting.escaping import for_terminal
 
@@ -51,13 +53,37 @@ def run_title(findings: Findings) -> str:
 
 
 def headline_rows(findings: Findings) -> list[Row]:
-    """The model's own rows, with one point of each curve."""
-    rows = [row for row in findings.select(data=..., views=...) if row["shots"] <= 1]
-    points = {}
+    """The model's own rows, with the points of each curve that were asked for."""
+    rows, about = findings.select(data=..., views=...), findings.about
+    within = [row["ways"] for row in rows if row["protocol"] == "within"]
+    ways = about.get("ways", max([20, *within]))
+    most: dict[tuple[str, str, int], tuple[int, int]] = defaultdict(lambda: (1, 1))
     for row in rows:
-        if row["protocol"] == "between" and row["ways"] <= 20:
-            points[row["data"], row["split"], row["views"]] = row
-    return [row for row in rows if row["protocol"] != "between" or row in points.values()]
+        if row["protocol"] == "between" and row["ways"] <= ways:
+            curve = row["data"], row["split"], row["views"]
+            most[curve] = max(most[curve][0], row["ways"]), max(most[curve][1], row["shots"])
+
+    def is_shown(row: Row) -> bool:
+        ways, shots = most[row["data"], row["split"], row["views"]]
+        return row["ways"] in (ways, *about.get("more_ways", [])) and row["shots"] in (1, shots)
+
+    return [row for row in rows if row["protocol"] != "between" or is_shown(row)]
+
+
+def final_metrics(findings: Findings) -> dict[str, float]:
+    """For loggers. The validation score is the kept checkpoint's, which a sweep searches on."""
+    found = {}
+    for row in headline_rows(findings):
+        section = row["split"] if row["data"] == findings.about["data"] else row["data"]
+        is_further = row["protocol"] == "between" and row["ways"] in findings.about.get(
+            "more_ways", []
+        )
+        key = row["protocol"] + f"_{row['ways']}" * (row["protocol"] == "open_set" or is_further)
+        key += "".join(f"_{row[more]}_{more}" for more in ("shots", "views") if row[more] > 1)
+        found[f"final/{section}/{key}"] = row["accuracy"]
+    if "validation_score" in findings.about:
+        found["validation/accuracy"] = findings.about["validation_score"]
+    return found
 
 
 def _name(row: Row) -> str:
@@ -66,4 +92,9 @@ def _name(row: Row) -> str:
         name = f"{row['ways']}-way {name}"
     if name == "open_set":
         name += f", {row['ways']} known ({100 * row['false_accept']:.1f}% false accepts)"
-    return name + (f", {row['views']} views" if row["views"] > 1 else "")
+    if name == "retrieval":
+        name = (
+            f"Precision@1 (R-precision {100 * row['r_precision']:.1f}%, "
+            f"MAP@R {100 * row['map_at_r']:.1f}%)"
+        )
+    return name + "".join(f", {row[more]} {more}" for more in ("shots", "views") if row[more] > 1)

@@ -1,53 +1,80 @@
-"""The accuracy table: mean ± standard deviation over seeds, as Markdown, CSV and LaTeX."""
+"""The accuracy table: a row for each series, then the baselines and the published figures."""
 
-import csv
-import io
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from twincaps.formats.metrics import Row
 from twincaps.reporting import published
-from twincaps.reporting.escaping import for_latex, for_markdown, for_spreadsheet
+from twincaps.reporting.escaping import for_markdown
 from twincaps.reporting.runs import Series
 
-CAPTION = (
-    "Accuracy in percent, mean ± standard deviation over seeds. "
-    "Published: the chapter's verification accuracy, not measured here."
-)
-TEXT_COLUMNS = ("Model", "Data", "Problems")
+TEXT_COLUMNS = ("Model", "Data", "Preparation", "Problems")
+BASELINES = {
+    "before": "Before fine-tuning",
+    "hausdorff": "Modified Hausdorff",
+    "pixels": "Nearest pixels",
+    "chance": "Chance",
+}
+RETRIEVAL = {"Precision@1": "accuracy", "R-precision": "r_precision", "MAP@R": "map_at_r"}
+# The columns before and after the accuracies.
+FIRST = ("Model", "Data", "Preparation", "Seeds", "verification", "Published", "Difference")
+LAST = ("Parameters", "Images seen", "Training (s)", "Problems")
+
+Cells = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Table:
-    """`records` hold numbers, with accuracies as fractions. `cells` are for people."""
+    """`records` hold each series' numbers, with accuracies as fractions. Cells are for people."""
 
     title: str
     records: list[dict[str, Any]]
-    cells: list[dict[str, str]]
+    cells: list[Cells]
+    baselines: list[Cells]
+    published: list[Cells]
 
     @classmethod
     def of(cls, series: Sequence[Series], title: str) -> "Table":
         records, cells = zip(*map(_row, series), strict=True)
-        return cls(title, list(records), list(cells))
+        done = [one for one in series if one.finished]
+        return cls(title, list(records), list(cells), [*_baselines(done)], [*_published(done)])
 
     @property
     def columns(self) -> list[str]:
         names = dict.fromkeys(name for row in self.cells for name in row)
-        place = {"Published": 1, "Difference": 1, "Parameters": 3, "Training (s)": 3, "Problems": 4}
-        first = ("Model", "Data", "Seeds", "verification")
-        return sorted(names, key=lambda name: 0 if name in first else place.get(name, 2))
+        others = [name for name in names if name not in FIRST + LAST]
+        return [name for name in (*FIRST, *others, *LAST) if name in names]
+
+    @property
+    def accuracy_columns(self) -> list[str]:
+        return [n for n in self.columns if n not in FIRST + LAST or n == "verification"]
 
     @property
     def lines(self) -> list[list[str]]:
         """The header, then each row."""
-        blank = {name: "" if name in TEXT_COLUMNS else "–" for name in self.columns}
-        return [self.columns, *(list((blank | row).values()) for row in self.cells)]
+        return [
+            self.columns,
+            *(
+                [row.get(name, "" if name in TEXT_COLUMNS else "–") for name in self.columns]
+                for row in self.cells + self.baselines + self.published
+            ),
+        ]
 
     @property
     def caption(self) -> str:
-        return CAPTION if "Published" in self.columns else CAPTION.split(" Published")[0]
+        cells = " ".join(row.get(name, "") for row in self.cells for name in self.accuracy_columns)
+        notes = {
+            "Accuracy in percent.": True,
+            "± is the standard deviation over seeds.": "±" in cells,
+            "In brackets is the 95% interval.": "(" in cells,
+            "Published: the chapter's verification accuracy, not measured here.": "Published"
+            in self.columns,
+            "The published rows were not measured here.": bool(self.published),
+        }
+        return " ".join(note for note, applies in notes.items() if applies)
 
     def markdown(self) -> str:
         lines = [[for_markdown(cell) for cell in line] for line in self.lines]
@@ -55,59 +82,24 @@ class Table:
         rows = "".join(f"| {' | '.join(line)} |\n" for line in lines)
         return f"**{for_markdown(self.title)}.** {self.caption}\n\n{rows}"
 
-    def latex(self) -> str:
-        header, *rows = (" & ".join(map(for_latex, line)) + r" \\" for line in self.lines)
-        alignment = "".join("l" if name in TEXT_COLUMNS else "r" for name in self.columns)
-        return "\n".join(
-            [
-                r"\begin{table}  % needs \usepackage{booktabs}",
-                rf"\centering\small\caption{{{for_latex(f'{self.title}. {self.caption}')}}}",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                *(r"\end{tabular}", r"\end{table}", ""),
-            ]
-        )
 
-
-def as_csv(records: Sequence[dict[str, Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(k for r in records for k in r)), lineterminator="\n"
-    )
-    writer.writeheader()
-    for record in records:
-        writer.writerow(
-            {
-                k: round(v, 5) if isinstance(v, float) else for_spreadsheet(v)
-                for k, v in record.items()
-            }
-        )
-    return text.getvalue()
-
-
-def all_rows(series: Sequence[Series]) -> list[dict[str, Any]]:
-    """Every result of every run: the numbers behind the table and the figures."""
-    return [
-        {"model": one.label, "seed": findings.about["seed"]}
-        | {k: v for k, v in row.items() if k != "reliability"}
-        for one in series
-        for findings in one.finished
-        for row in findings.rows
-    ]
-
-
-def _row(one: Series) -> tuple[dict[str, Any], dict[str, str]]:
+def _row(one: Series) -> tuple[dict[str, Any], Cells]:
     done = one.finished
     record: dict[str, Any] = {"model": one.label, "data": one.source, "seeds": len(done)}
     seeds = str(len(done)) if len(done) == len(one.runs) else f"{len(done)} of {len(one.runs)}"
     cells = {"Model": one.label, "Data": one.source, "Seeds": seeds}
     for name, rows in (_headlines(one) if done else {}).items():
         values = [row["accuracy"] for row in rows]
-        mean = statistics.mean(values)
         spread = statistics.stdev(values) if len(values) > 1 else None
         key = name.replace(",", "").replace(" ", "_").replace("-", "_")
-        record |= {key: mean, f"{key}_std": spread}
-        cells[name] = f"{100 * mean:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
+        record |= {key: statistics.mean(values), f"{key}_std": spread}
+        cells[name] = _percent(rows) + ("" if spread is None else f" ± {100 * spread:.1f}")
+        if (
+            one.more_ways and rows[0].get("protocol") == "between"
+        ):  # the few-shot literature gives intervals
+            cells[name] += f" ({_percent(rows, 'low')}–{_percent(rows, 'high')})"
+    if one.more_ways and (frame := done[0].about.get("preparation")):
+        record["preparation"] = cells["Preparation"] = _frame(**frame)
     if (
         "verification" in record
         and one.has_published_figures
@@ -119,14 +111,10 @@ def _row(one: Series) -> tuple[dict[str, Any], dict[str, str]]:
             "Published": f"{figure} ± {band}",
             "Difference": f"{100 * record['difference']:+.1f}",
         }
-    if done:
-        record["parameters"] = done[0].about["parameters"]
-        cells["Parameters"] = f"{record['parameters']:,}"
-    if seconds := [
-        f.about["train_seconds"] for f in done if f.about.get("train_seconds") is not None
-    ]:
-        record["train_seconds"] = statistics.mean(seconds)
-        cells["Training (s)"] = f"{record['train_seconds']:,.0f}"
+    for key, name in zip(("parameters", "images_seen", "train_seconds"), LAST, strict=False):
+        if values := [f.about[key] for f in done if f.about.get(key) is not None]:
+            record[key] = statistics.mean(values)
+            cells[name] = f"{record[key]:,.0f}"
     if problems := [
         f"{run.folder.name} {run.problem.splitlines()[0]}" for run in one.runs if run.problem
     ]:
@@ -134,16 +122,58 @@ def _row(one: Series) -> tuple[dict[str, Any], dict[str, str]]:
     return record, cells
 
 
-def _headlines(one: Series) -> dict[str, list[Row]]:
-    found = one.by("protocol", protocol="verification")
-    found |= one.by("protocol", protocol="classification")
+def _baselines(series: Sequence[Series]) -> Iterator[Cells]:
+    """Once for all the series that met the same trials."""
+    rows = (
+        {"Model": label, "Data": one.source} | {name: _percent(r) for name, r in found.items()}
+        for baseline, label in BASELINES.items()
+        for one in series
+        if (found := _headlines(one, baseline=baseline))
+    )
+    yield from {tuple(row.items()): row for row in rows}.values()
+
+
+def _published(series: Sequence[Series]) -> Iterator[Cells]:
+    tested = [one for one in series if one.source == "omniglot_vinyals, test" and one.more_ways]
+    for name, figures in published.FEW_SHOT.items() if tested else []:
+        row = {"Model": f"Published: {name}", "Data": tested[0].source}
+        row["Preparation"] = _frame("raw", 28, 28)
+        yield row | {_point(*point): f"{figure:.1f}" for point, figure in figures.items()}
+
+
+def _headlines(one: Series, **wanted: object) -> dict[str, list[Row]]:
+    found = one.by("protocol", protocol="verification", **wanted)
+    found |= one.by("protocol", protocol="classification", **wanted)
+    shots = max(one.by("shots", protocol="between"), default=1)
+    points = {f"{one.ways}-way {kind}": (kind, one.ways, 1) for kind in ("within", "between")}
+    if one.more_ways:
+        del points[f"{one.ways}-way between"]
+        grid = product(sorted({one.ways, *one.more_ways}), sorted({1, shots}))
+        points |= {_point(*point): ("between", *point) for point in grid}
     for views in (1, 8):
         suffix = f", {views} views" if views > 1 else ""
-        for protocol in ("within", "between"):
-            rows = one.by("protocol", protocol=protocol, ways=one.ways, shots=1, views=views)
-            found |= {f"{one.ways}-way {protocol}{suffix}": each for each in rows.values()}
-        found |= {
-            f"official{suffix}": each
-            for each in one.by("protocol", protocol="official", views=views).values()
-        }
+        for name, (kind, ways, count) in points.items():
+            rows = one.by("protocol", protocol=kind, ways=ways, shots=count, views=views, **wanted)
+            if rows:
+                found[name + suffix] = rows[kind]
+        rows = one.by("protocol", protocol="official", views=views, **wanted)
+        found |= {f"official{suffix}": each for each in rows.values()}
+    for each in one.by("protocol", protocol="retrieval", **wanted).values():
+        for name, key in RETRIEVAL.items():
+            found[name] = [row | {"accuracy": row[key]} for row in each]
+    if one.runs[0].is_trial and not wanted:
+        scores = [{"accuracy": f.about["validation_score"]} for f in one.finished]
+        found = {"search score": scores} | found
     return found
+
+
+def _point(ways: int, shots: int) -> str:
+    return f"{ways}-way {shots}-shot"
+
+
+def _frame(kind: str, height: int, width: int, **_: object) -> str:
+    return f"{kind}, {height}×{width}"
+
+
+def _percent(rows: Sequence[Row], key: str = "accuracy") -> str:
+    return f"{100 * statistics.mean(row[key] for row in rows):.1f}"

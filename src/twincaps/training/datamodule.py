@@ -1,17 +1,18 @@
 """The DataModule: each step's couples, shared out among the ranks and augmented on the device."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from lightning import LightningDataModule
+from lightning import LightningDataModule, Trainer
 from torch import Tensor
 
 from twincaps.data.batches.augmentation import Augmentation, draw_noise
 from twincaps.data.batches.batch import Batch
-from twincaps.data.batches.couples import Couples, Dense
+from twincaps.data.batches.couples import Couples, Dense, Listed
 from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
@@ -20,8 +21,6 @@ from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
-
-VALIDATION_BATCH = 128
 
 
 @dataclass
@@ -32,6 +31,22 @@ class Draw:
     labels: Tensor
     noise: Tensor
     pixels: Tensor | None
+
+
+class Share:
+    """One rank's part of a held-out split, as a single batch, which is also its own loader.
+
+    It holds no tensor, so neither Lightning nor DDP moves, pads or cuts short any of it.
+    """
+
+    def __init__(self, held_out: HeldOut, rank: int, ranks: int) -> None:
+        self.held_out, self.rank, self.ranks = held_out, rank, ranks
+
+    def __iter__(self) -> Iterator["Share"]:
+        yield self
+
+    def __len__(self) -> int:
+        return 1
 
 
 class CouplesDataModule(LightningDataModule):
@@ -64,7 +79,7 @@ class CouplesDataModule(LightningDataModule):
                 "Note: validation uses held-out images of the training classes, "
                 "so its accuracy says little about new classes."
             )
-        self._first_step = 0
+        self._source, self._preparation = source, preparation
         self._on_device: Tensor | None = None
 
     def calibrate(self, model: Siamese) -> None:
@@ -72,9 +87,9 @@ class CouplesDataModule(LightningDataModule):
         self.validation.calibrate(model)
 
     def check_ranks(self, ranks: int) -> None:
-        groups = self.couples.groups_per_step
+        groups = self.couples.shape[0]
         if groups % ranks:
-            key = "couples.groups" if isinstance(self.couples, Dense) else "couples.batch_size"
+            key = "couples.batch_size" if isinstance(self.couples, Listed) else "couples.groups"
             raise UsageError(
                 f"{ranks} processes cannot share {key}={groups} evenly. "
                 f"Set {key}={groups + -groups % ranks}, or use fewer devices."
@@ -95,7 +110,13 @@ class CouplesDataModule(LightningDataModule):
         # Coordinates need more precision than autocast would leave them.
         with torch.autocast(pixels.device.type, enabled=False):
             images = self.augmentation(pixels / 255, draw.noise)
-        return Batch(images, draw.labels.flatten(1), draw.indices.flatten(1))
+        return Batch(
+            images,
+            draw.labels.flatten(1),
+            draw.indices.flatten(1),
+            draw.labels.shape[1],
+            self.couples.references,
+        )
 
     def train_dataloader(self) -> "_Steps":
         assert self.trainer is not None
@@ -104,15 +125,18 @@ class CouplesDataModule(LightningDataModule):
         size = len(self.images) * self.images.store[0].size
         if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8:
             self._on_device = torch.from_numpy(self.images.pixels()).to(device)
-        return _Steps(self, self.trainer.global_rank, self.trainer.world_size)
+        counts_epochs = self.trainer.max_steps < 0 or self.trainer.check_val_every_n_epoch
+        return (_Epoch if counts_epochs else _Steps)(self, self.trainer)
 
-    def val_dataloader(self) -> Any:
-        """Indices. Every rank gets as many batches, empty ones if need be, so none is padded."""
+    def val_dataloader(self) -> Share:
         assert self.trainer is not None
-        everything = torch.arange(len(self.validation.images))
-        rank, ranks = self.trainer.global_rank, self.trainer.world_size
-        shares = [chunk[rank::ranks] for chunk in everything.split(VALIDATION_BATCH * ranks)]
-        return torch.utils.data.DataLoader(shares, batch_size=None)  # type: ignore[arg-type]
+        return Share(self.validation, self.trainer.global_rank, self.trainer.world_size)
+
+    def test_dataloader(self) -> Share:
+        assert self.trainer is not None
+        images = self._source.load("test", self._preparation)
+        test = HeldOut(images, self.validation.settings, Limits(), "the test split")
+        return Share(test, self.trainer.global_rank, self.trainer.world_size)
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
@@ -130,19 +154,27 @@ class CouplesDataModule(LightningDataModule):
             batch = Draw(**vars(batch) | parts)
         return self.batch(batch)
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"step": self.trainer.global_step if self.trainer else 0}
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._first_step = state_dict["step"]
-
-
-@dataclass(frozen=True)
 class _Steps:
-    data: CouplesDataModule
-    rank: int
-    ranks: int
+    """Draws without end, from the step that the Trainer has reached."""
+
+    def __init__(self, data: CouplesDataModule, trainer: Trainer) -> None:
+        self.data, self.trainer = data, trainer
 
     def __iter__(self) -> Iterator[Draw]:
-        for step in itertools.count(self.data._first_step):
-            yield self.data.draw(step, self.rank, self.ranks)
+        trainer = self.trainer
+        for step in itertools.count(trainer.global_step * trainer.accumulate_grad_batches):
+            yield self.data.draw(step, trainer.global_rank, trainer.world_size)
+
+
+class _Epoch(_Steps):
+    """As many images as the training split has. A Trainer with only `max_steps` has one epoch."""
+
+    def __len__(self) -> int:
+        trainer = self.trainer
+        if trainer.max_steps > 0 and trainer.max_epochs in (None, -1):
+            return trainer.max_steps * trainer.accumulate_grad_batches
+        return math.ceil(len(self.data.images) / math.prod(self.data.couples.shape))
+
+    def __iter__(self) -> Iterator[Draw]:
+        return itertools.islice(super().__iter__(), len(self))

@@ -1,19 +1,32 @@
 """Fit a module in a run's folder, going on from its last checkpoint if it has one."""
 
 import logging
+import math
 import signal
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from lightning import Trainer
+from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import Logger
+from torch import Tensor
 
-from twincaps.formats.checkpoint import BEST, LAST, read_checkpoint
+from twincaps.errors import Stopped, UsageError
+from twincaps.evaluation.scoring import embed_images
+from twincaps.formats.checkpoint import read_checkpoint, saved_step
+from twincaps.formats.run_folder import BEST, LAST
 from twincaps.progress import log
-from twincaps.training.callbacks.saving import Checkpoints, Progress
+from twincaps.training.callbacks.best import BestCheckpoint
+from twincaps.training.callbacks.divergence import Divergence
+from twincaps.training.callbacks.last import LastCheckpoint
+from twincaps.training.callbacks.pacing import Validations
+from twincaps.training.callbacks.progress import Progress
+from twincaps.training.callbacks.seeding import Seeding
+from twincaps.training.callbacks.stopping import StopSignal
 from twincaps.training.checkpoint_io import WholeCheckpointIO
 from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.history import History
@@ -28,6 +41,7 @@ class Fitted:
     train_seconds: float
     steps: int
     best_step: int
+    validation_score: float
     images_seen: int
     ranks: int
     precision: str
@@ -40,6 +54,7 @@ def fit(
     settings: TrainerSettings,
     folder: Path,
     loggers: Sequence[Logger] = (),
+    callbacks: Sequence[Callback] = (),
     keep_last: bool = False,
     validate_first: bool = False,
 ) -> Fitted:
@@ -47,33 +62,39 @@ def fit(
 
     With `validate_first` the starting weights compete too. With `keep_last` nothing competes.
     """
+    if not settings.max_steps:
+        model = module.model.to(settings.device).eval()
+        found = module.judge(embed_images(model, data.validation.images), data.validation)
+        return Fitted(0.0, 0, 0, found["accuracy"], 0, 1, "32-true", data.images.fingerprint)
     _quieten_lightning()
+    first_step = saved_step(folder)
+    progress, stop, best = Progress(), StopSignal(), BestCheckpoint(folder / BEST, keep_last)
+    arguments = settings.lightning_arguments()
+    arguments["plugins"].append(WholeCheckpointIO())
+    trainer = _trainer(
+        **arguments,
+        default_root_dir=folder,
+        # The checkpoints come last, so that they hold the others' state after this step.
+        callbacks=[
+            *(Seeding(data.seed), Validations(settings.validations), Divergence(), progress, stop),
+            *callbacks,
+            *(best, LastCheckpoint(folder / LAST, stop)),
+        ],
+        logger=[History(folder / "metrics.csv", first_step), *loggers],
+        num_sanity_val_steps=-1 if validate_first and not first_step else 0,
+        val_check_interval=1,
+        check_val_every_n_epoch=None,
+        use_distributed_sampler=False,
+    )
     log.info(
         f"Training {module.model.name} ({module.model.parameter_count:,} parameters) on "
         f"{len(data.images):,} images of {len(data.images.members):,} classes, "
         f"for {settings.max_steps:,} steps on {settings.device}."
     )
-    first_step = read_checkpoint(folder / LAST)["global_step"] if (folder / LAST).exists() else 0
     if first_step:
         log.info("Resuming from step %d.", first_step)
-    progress, checkpoints = Progress(), Checkpoints(folder, settings.validations, keep_last)
-    trainer = Trainer(
-        **settings.lightning_arguments(),
-        default_root_dir=folder,
-        callbacks=[progress, checkpoints],
-        logger=[History(folder / "metrics.csv", first_step), *loggers],
-        plugins=[WholeCheckpointIO(), settings.cluster()],
-        log_every_n_steps=min(25, settings.max_steps),
-        num_sanity_val_steps=-1 if validate_first and not first_step else 0,
-        val_check_interval=1,
-        check_val_every_n_epoch=None,
-        use_distributed_sampler=False,
-        enable_checkpointing=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-    )
     if settings.compile:
-        module.batch_loss = torch.compile(module.batch_loss, dynamic=False)  # type: ignore[method-assign]
+        module.batch_loss = compiled(module.batch_loss)  # type: ignore[method-assign]
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         trainer.fit(
@@ -82,19 +103,37 @@ def fit(
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+    if trainer.world_size > 1:
+        torch.distributed.destroy_process_group()
+    if stop.received:  # it came during the last validation
+        raise Stopped(stop.received)
     if trainer.is_global_zero:
         module.load_state_dict(read_checkpoint(folder / BEST)["state_dict"])
-    if not checkpoints.best_step:
+    if not best.step:
         log.info("The starting weights validated best, so they are kept.")
     return Fitted(
         train_seconds=progress.seconds,
-        steps=settings.max_steps,
-        best_step=checkpoints.best_step,
-        images_seen=settings.max_steps * data.couples.draw(data.images, 0, 0).size,
+        steps=trainer.global_step,
+        best_step=best.step,
+        validation_score=best.score,
+        images_seen=trainer.global_step * math.prod(data.couples.shape),
         ranks=settings.ranks,
         precision=str(trainer.precision),
         train_fingerprint=data.images.fingerprint,
     )
+
+
+def _trainer(**arguments: Any) -> Trainer:
+    try:
+        return Trainer(**arguments)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise UsageError(f"The `trainer` settings do not work: {error}") from error
+
+
+def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """On a machine with no compiler, torch says so and runs the function as it is."""
+    torch._dynamo.config.suppress_errors = True
+    return torch.compile(function, dynamic=False)
 
 
 def _quieten_lightning() -> None:

@@ -1,19 +1,42 @@
-"""The `trainer` group: where a job runs, and in what precision."""
+"""The `trainer` group: where a job runs, in what precision, and with which of Lightning's flags."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import torch
+from lightning import Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from twincaps.errors import UsageError
+from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.devices import has_fast_bfloat16
+from twincaps.training.callbacks.pacing import LOG_EVERY_STEPS
 
 CHOICES = {
-    "accelerator": ("auto", "cpu", "gpu"),
-    "strategy": ("single", "ddp"),
-    "precision": ("auto", "32-true", "bf16-mixed", "16-mixed"),
+    "accelerator": ("auto", "cpu", "gpu", "cuda"),
+    "strategy": ("single", "ddp", "ddp_find_unused_parameters_true"),
+    "precision": ("auto", "32-true", "bf16-mixed", "16-mixed", "32"),
+}
+REFUSED = {
+    key: reason
+    for keys, reason in {
+        "max_epochs min_epochs limit_train_batches overfit_batches fast_dev_run "
+        "reload_dataloaders_every_n_epochs": "a batch depends on its step alone, so there are no "
+        "epochs. Set trainer.max_steps",
+        "accumulate_grad_batches use_distributed_sampler": "`couples` defines a step's batch, the "
+        "same on any number of devices. Set couples.groups or couples.batch_size",
+        "val_check_interval check_val_every_n_epoch limit_val_batches num_sanity_val_steps": "a "
+        "resumed run must validate at the same steps, on the same images. Set "
+        "trainer.validations or evaluation.images_per_class",
+        "limit_test_batches limit_predict_batches": "the Trainer runs neither loop here. Set "
+        "evaluation.trials",
+        "enable_checkpointing barebones": "resuming and the best weights need the checkpoints",
+        "default_root_dir": "a run keeps its files in its own folder. Set hydra.run.dir",
+        "logger callbacks": "it is a group of its own, at the top of the config",
+    }.items()
+    for key in keys.split()
 }
 
 
@@ -27,17 +50,25 @@ class TrainerSettings:
     num_nodes: int = 1
     precision: str = "auto"
     compile: bool = False
+    flags: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        own = [each.name for each in fields(self) if each.name != "flags"]
+        refuse_unknown_arguments("trainer", self.flags, Trainer, own)
+        for key in self.flags.keys() & REFUSED.keys():
+            raise UsageError(f"trainer.{key} cannot be set: {REFUSED[key]}.")
         for key, allowed in CHOICES.items():
-            if getattr(self, key) not in allowed:
+            if str(getattr(self, key)) not in allowed:
                 raise UsageError(
                     f"trainer.{key} is {getattr(self, key)}. Use one of {', '.join(allowed)}."
                 )
         for key in ("max_steps", "validations", "num_nodes", "devices"):
-            value = getattr(self, key)
-            if (key, value) != ("devices", "auto") and (type(value) is not int or value < 1):
-                raise UsageError(f"trainer.{key} is {value}. Give a whole number from 1 up.")
+            value, least = getattr(self, key), int(key != "max_steps")
+            if (key, value) != ("devices", "auto") and (type(value) is not int or value < least):
+                hint = " CUDA_VISIBLE_DEVICES chooses among GPUs." * (key == "devices")
+                raise UsageError(
+                    f"trainer.{key} is {value}. Give a whole number from {least} up.{hint}"
+                )
         gpus = torch.cuda.device_count()
         if self.device.type == "cuda" and not 0 < self.processes <= gpus:
             raise UsageError(
@@ -45,12 +76,12 @@ class TrainerSettings:
                 "Use trainer=cpu or trainer=ddp_cpu, or check the driver and that torch "
                 "is a CUDA build."
             )
-        if self.ranks > 1 and self.strategy != "ddp":
+        if self.ranks > 1 and self.strategy == "single":
             raise UsageError("Several devices need trainer=ddp, or trainer=ddp_cpu.")
 
     @property
     def device(self) -> torch.device:
-        on_gpu = self.accelerator == "gpu" or (
+        on_gpu = self.accelerator in ("gpu", "cuda") or (
             self.accelerator == "auto" and torch.cuda.is_available()
         )
         return torch.device("cuda" if on_gpu else "cpu")
@@ -67,14 +98,21 @@ class TrainerSettings:
 
     def lightning_arguments(self) -> dict[str, Any]:
         fastest = "bf16-mixed" if has_fast_bfloat16(self.device) else "32-true"
+        plugins = self.flags.get("plugins") or []
+        plugins = plugins if isinstance(plugins, list) else [plugins]
         return {
             "accelerator": self.device.type,
             "devices": self.processes,
             "num_nodes": self.num_nodes,
-            "strategy": "ddp" if self.ranks > 1 else "auto",
+            "strategy": self.strategy if self.ranks > 1 else "auto",
             "sync_batchnorm": self.ranks > 1 and self.device.type == "cuda",
             "precision": fastest if self.precision == "auto" else self.precision,
             "max_steps": self.max_steps,
+            "log_every_n_steps": min(LOG_EVERY_STEPS, self.max_steps),
+            "enable_progress_bar": False,
+            "enable_model_summary": False,
+            **self.flags,
+            "plugins": [*plugins, self.cluster()],
         }
 
     def cluster(self) -> LightningEnvironment:

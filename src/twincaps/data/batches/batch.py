@@ -17,6 +17,8 @@ class Batch:
     images: Tensor  # (groups * images, channels, height, width), in [0, 1]
     labels: Tensor  # (groups, images)
     indices: Tensor  # (groups, images), into the ImageSet
+    classes: int = 1  # a group lists its images class by class
+    shots: int = 1  # how many of a class's images make its prototype
 
     @property
     def similar(self) -> Tensor:

@@ -19,7 +19,12 @@ class Couples(ABC):
 
     @property
     @abstractmethod
-    def groups_per_step(self) -> int: ...
+    def shape(self) -> tuple[int, int, int]: ...
+
+    @property
+    def references(self) -> int:
+        """How many of a class's images make its prototype. The others are queries."""
+        return self.shape[2] // 2
 
     @abstractmethod
     def draw(self, images: ImageSet, seed: int, step: int) -> Indices: ...
@@ -50,8 +55,8 @@ class Dense(Couples):
             )
 
     @property
-    def groups_per_step(self) -> int:
-        return self.groups
+    def shape(self) -> tuple[int, int, int]:
+        return self.groups, self.classes, self.images
 
     def fitted(self, images: ImageSet, limits: Limits) -> "Dense":
         super().fitted(images, limits)
@@ -66,13 +71,7 @@ class Dense(Couples):
     def draw(self, images: ImageSet, seed: int, step: int) -> Indices:
         random = np.random.default_rng([seed, step, 0])
         chosen = np.array([self._classes(images, random) for _ in range(self.groups)])
-        # A class with too few images repeats them; `Batch.similar` leaves those couples out.
-        return np.array(
-            [
-                np.resize(random.permutation(images.members[label])[: self.images], self.images)
-                for label in chosen.ravel()
-            ]
-        ).reshape(self.groups, self.classes, self.images)
+        return _images_of(chosen, images, self.images, random)
 
     def _classes(self, images: ImageSet, random: np.random.Generator) -> Indices:
         """One class with a similar couple, then others of its group, then any others."""
@@ -81,6 +80,52 @@ class Dense(Couples):
         order -= images.class_groups == images.class_groups[first]
         order[first] = -2
         return np.sort(np.argpartition(order, self.classes - 1)[: self.classes])
+
+
+@dataclass(frozen=True)
+class Episodes(Couples):
+    """Few-shot tasks: `ways` classes from any alphabets, each with `shots` and `queries` images."""
+
+    groups: int = 1
+    ways: int = 60
+    shots: int = 1
+    queries: int = 5
+
+    def __post_init__(self) -> None:
+        if min(self.groups, self.shots, self.queries) < 1 or self.ways < 2:
+            raise UsageError(f"Cannot draw {self}. Give at least 2 ways, and 1 of the others.")
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.groups, self.ways, self.shots + self.queries
+
+    @property
+    def references(self) -> int:
+        return self.shots
+
+    def fitted(self, images: ImageSet, limits: Limits) -> "Episodes":
+        super().fitted(images, limits)
+        where, most = "the training split", int(images.class_sizes.max())
+        shots = limits.fit("couples.shots", self.shots, most - 1, where)
+        return replace(
+            self,
+            ways=limits.fit("couples.ways", self.ways, len(images.members), where),
+            shots=shots,
+            queries=limits.fit("couples.queries", self.queries, most - shots, where),
+        )
+
+    def draw(self, images: ImageSet, seed: int, step: int) -> Indices:
+        random, classes = np.random.default_rng([seed, step, 0]), len(images.members)
+        chosen = [random.choice(classes, self.ways, replace=False) for _ in range(self.groups)]
+        return _images_of(np.array(chosen), images, self.shots + self.queries, random)
+
+
+def _images_of(
+    classes: Indices, images: ImageSet, count: int, random: np.random.Generator
+) -> Indices:
+    """A class with too few images repeats them; `Batch.similar` leaves those couples out."""
+    each = [np.resize(random.permutation(images.members[c])[:count], count) for c in classes.flat]
+    return np.reshape(each, (*classes.shape, count))
 
 
 @dataclass(frozen=True)
@@ -99,8 +144,8 @@ class Listed(Couples):
             raise UsageError(f"Cannot draw {self}. Both settings must be above zero.")
 
     @property
-    def groups_per_step(self) -> int:
-        return self.batch_size
+    def shape(self) -> tuple[int, int, int]:
+        return self.batch_size, 1, 2
 
     def draw(self, images: ImageSet, seed: int, step: int) -> Indices:
         by_class, starts, similar_before = _layout(images)

@@ -7,6 +7,8 @@ from pathlib import Path
 from twincaps.errors import TwincapsError
 from twincaps.progress import log
 
+RETRIES = 2
+
 
 @dataclass(frozen=True)
 class Download:
@@ -31,9 +33,13 @@ class Download:
         pooch.get_logger().setLevel("WARNING")
         try:
             # pooch checks a temporary file beside the target, then renames it.
-            pooch.retrieve(
-                self.url, f"md5:{self.md5}", self.name, folder, progressbar=sys.stderr.isatty()
-            )
+            pooch.create(
+                folder,
+                base_url="",
+                registry={self.name: f"md5:{self.md5}"},
+                urls={self.name: self.url},
+                retry_if_failed=RETRIES,
+            ).fetch(self.name, progressbar=sys.stderr.isatty())
         except (OSError, ValueError) as error:
             cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
             raise TwincapsError(

@@ -1,6 +1,5 @@
 """A user's own images: class folders, group/class folders, ready-made splits, or a CSV."""
 
-import hashlib
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,9 @@ from twincaps.data.cache import prepare_samples
 from twincaps.data.image_set import ImageSet, Names
 from twincaps.data.sample import Sample
 from twincaps.data.source import SPLITS, DataSource
+from twincaps.data.sources import split_record
 from twincaps.data.sources.manifest import SPLIT_NAMES, Entry, read_manifest
+from twincaps.data.sources.split_record import LEFT_OUT, SplitRecord, changes
 from twincaps.data.sources.splitting import hold_out
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
@@ -30,6 +31,8 @@ class Folder(DataSource):
             raise UsageError("data=folder needs data.path=FOLDER or data.path=FILE.csv.")
         self.path = Path(str(path)).expanduser()
         self.split_seed = split_seed
+        self.kept_split: SplitRecord = {}  # an earlier run's, which then holds
+        self.split_record: SplitRecord = {}
         self._loaded: dict[Preparation, tuple[ImageSet, Names]] = {}
 
     def samples(self, split: str) -> list[Sample]:
@@ -68,11 +71,19 @@ class Folder(DataSource):
             *(f"{n:,}" for n in (len(images), len(images.members), sum(images.class_sizes == 1))),
             self.path,
         )
-        missing = [split for split in SPLITS[1:] if split not in splits]
-        if missing and (training := splits == "train").any():
-            splits[training] = hold_out(images.subset(training), missing, self.split_seed)
-        twins = _identical(images, splits)
-        _tell(f"{len(twins):,} sets of identical images sit in different classes or splits", twins)
+        kept = self.kept_split
+        if kept and split_record.describes(kept, images):
+            splits = split_record.splits_by(kept, images, splits)
+            heading = f"{self.path} has changed since the run began. The run keeps its split"
+            _tell(f"{heading}, and leaves out what that cannot place", changes(kept, images))
+        else:
+            seen = [name for name in images.class_names if "train" in kept.get(name, {}).values()]
+            _tell(f"{self.path} is split anew, though the run trained on these classes", seen)
+            missing = [split for split in SPLITS[1:] if split not in splits]
+            if missing and (training := splits == "train").any():
+                splits[training] = hold_out(images.subset(training), missing, self.split_seed)
+        _leave_out_copies(images, splits)
+        self.split_record = split_record.record_of(images, splits)
         return splits
 
 
@@ -96,15 +107,22 @@ def _sample(entry: Entry) -> Sample:
     return Sample.of_file(entry.path, label, entry.group)
 
 
-def _identical(images: ImageSet, splits: Names) -> list[str]:
-    copies = defaultdict(list)
-    for index, row in enumerate(images.rows):
-        copies[hashlib.sha256(images.store[row].tobytes()).digest()].append(index)
-    return [
-        " = ".join(images.names[same[:5]])
-        for same in copies.values()
-        if len(same) > 1 and len({(images.classes[i], splits[i]) for i in same}) > 1
-    ]
+def _leave_out_copies(images: ImageSet, splits: Names) -> None:
+    """A picture would be recognised from its own copy, which says nothing about the model."""
+    alike = defaultdict(list)
+    for index in np.argsort(splits != "train", kind="stable"):  # a trained copy is the one to keep
+        alike[images.digests[index]].append(index)
+    copies, clashes = [], []
+    for same in (same for same in alike.values() if len(same) > 1):
+        firsts: dict[str, int] = {}
+        for index in same:
+            if (first := firsts.setdefault(images.classes[index], index)) != index:
+                splits[index] = LEFT_OUT
+                copies.append(f"{images.names[index]} = {images.names[first]}")
+        if len(firsts) > 1:
+            clashes.append(" = ".join(sorted(images.names[list(firsts.values())[:5]])))
+    _tell(f"{len(copies):,} exact copies of a picture in the same class count once", copies)
+    _tell(f"{len(clashes):,} sets of identical images sit in different classes", clashes)
 
 
 def _tell(heading: str, lines: list[str]) -> None:

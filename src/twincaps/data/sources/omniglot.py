@@ -66,13 +66,13 @@ class Omniglot(DataSource):
 
     def samples(self, split: str) -> list[Sample]:
         if split == "test":
-            return _drawings("evaluation")
+            return drawings_of("evaluation")
         if split == "official":
             return _official_runs()
         if split == "train":
-            drawings = _drawings(self.background)
+            drawings = drawings_of(self.background)
             return [sample for sample in drawings if sample.group not in self.validation_alphabets]
-        drawings = _drawings("background")
+        drawings = drawings_of("background")
         alphabets = {sample.group for sample in drawings}
         if unknown := self.validation_alphabets - alphabets:
             raise UsageError(
@@ -99,7 +99,7 @@ class _Member(NamedTuple):
     stamp: str
 
 
-def _drawings(part: str) -> list[Sample]:
+def drawings_of(part: str) -> list[Sample]:
     samples = []
     for name, member in _members(f"images_{part}", DRAWING, CHARACTERS[part] * DRAWERS)[1].items():
         alphabet, character, file = name.split("/")

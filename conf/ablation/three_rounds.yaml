@@ -1,0 +1,5 @@
+# @package _global_
+variant: three rounds of routing in place of one
+model:
+  encoder:
+    rounds: 3

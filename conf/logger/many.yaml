@@ -1,0 +1,6 @@
+defaults:
+  - wandb@wandb
+  - tensorboard@tensorboard
+  - _self_
+
+name: many

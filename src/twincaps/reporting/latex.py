@@ -1,0 +1,59 @@
+"""The table as a float for a paper. It needs no package, and uses booktabs if that is loaded."""
+
+import re
+
+from twincaps.reporting.escaping import for_latex
+from twincaps.reporting.table import TEXT_COLUMNS, Table
+
+RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
+
+
+def as_latex(table: Table) -> str:
+    """What is the same in every row moves to the caption, so that the table fits a page."""
+    columns = {name: cells for name, *cells in zip(*table.lines, strict=True)}
+    caption = f"{table.title}. {table.caption} The best of each column is in bold."
+    for name in ("Data", "Seeds", "Images seen"):
+        if len(shared := set(columns.get(name, [])[: len(table.cells)])) == 1:
+            caption += f" {name}: {shared.pop()}."
+            del columns[name]
+    for name in ("Difference", "Training (s)"):
+        columns.pop(name, None)
+    shown = [
+        [_heading(name), *_cells(cells, name in table.accuracy_columns)]
+        for name, cells in columns.items()
+    ]
+    header, *rows = (" & ".join(line) + r" \\" for line in zip(*shown, strict=True))
+    if others := rows[len(table.cells) :]:
+        rows[len(table.cells) :] = [r"\midrule", *others]
+    alignment = "".join("l" if name in TEXT_COLUMNS else "r" for name in columns)
+    label = "-".join(re.findall(r"[a-z0-9]+", table.title.lower().replace("'", ""))) or "results"
+    return "\n".join(
+        [
+            r"\begin{table}",
+            RULES,
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            rf"\caption{{{for_latex(caption)}}}",
+            rf"\label{{tab:{label}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            *(r"\end{tabular}", r"\end{table}", ""),
+        ]
+    )
+
+
+def _heading(name: str) -> str:
+    return _stacked(name.split(" ", 1)) if "-way " in name else for_latex(name)
+
+
+def _cells(cells: list[str], has_a_best: bool) -> list[str]:
+    figures = [float(cell.split()[0]) if has_a_best and cell != "–" else -1 for cell in cells]
+    shown = (_stacked(re.split(r" (?=\()", cell) if has_a_best else [cell]) for cell in cells)
+    return [
+        rf"\textbf{{{text}}}" if figure == max(figures) >= 0 else text
+        for text, figure in zip(shown, figures, strict=True)
+    ]
+
+
+def _stacked(parts: list[str]) -> str:
+    lines = r"\\".join(map(for_latex, parts))
+    return rf"\shortstack{{{lines}}}" if len(parts) > 1 else lines

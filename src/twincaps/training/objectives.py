@@ -1,0 +1,61 @@
+"""From a batch's embeddings to the number that training lowers."""
+
+import inspect
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from twincaps.data.batches.batch import Batch, sides
+from twincaps.errors import UsageError
+from twincaps.models import losses
+from twincaps.models.heads import Head
+
+Loss = str | Callable[..., Tensor]
+# The loss, the head, the embeddings as (groups, images, size), and their batch.
+Objective = Callable[[Callable[..., Tensor], nn.Module, Tensor, Batch], Tensor]
+
+
+def objective_of(loss: Loss) -> tuple[Callable[..., Tensor], Objective]:
+    """The loss as a function, and what to give it, which its parameters' names tell."""
+    if loss == "prototype":
+        return losses.prototype, on_prototypes
+    if isinstance(loss, str) and loss in losses.COUPLE_LOSSES:
+        return losses.COUPLE_LOSSES[loss], on_couples
+    if not callable(loss):
+        raise UsageError(
+            f"Unknown loss {loss!r}. Use one of {', '.join(losses.COUPLE_LOSSES)}, prototype, "
+            "margin, or a `_target_`."
+        )
+    signature = inspect.signature(loss.forward if isinstance(loss, nn.Module) else loss)
+    return loss, on_embeddings if "labels" in signature.parameters else on_couples
+
+
+def on_couples(
+    loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
+) -> Tensor:
+    similar, different = batch.similar, batch.different
+    parts = _parts(head, *sides(embeddings))
+    return torch.stack([loss(part, similar, different) for part in parts]).sum()
+
+
+def on_prototypes(
+    loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
+) -> Tensor:
+    by_class = embeddings.unflatten(1, (batch.classes, -1))
+    prototypes, queries = by_class[:, :, : batch.shots].mean(2), by_class[:, :, batch.shots :]
+    parts = _parts(head, queries.flatten(1, 2), prototypes)
+    return torch.stack([loss(part.unflatten(1, queries.shape[1:3])) for part in parts]).sum()
+
+
+def on_embeddings(
+    loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
+) -> Tensor:
+    """Group by group, since each group's classes are turned and spliced in their own way."""
+    groups = zip(embeddings.float(), batch.labels, strict=True)
+    return torch.stack([loss(own, labels) for own, labels in groups]).mean()
+
+
+def _parts(head: nn.Module, left: Tensor, right: Tensor) -> list[Tensor]:
+    parts = head.parts(left, right) if isinstance(head, Head) else [head(left, right)]
+    return [part.float() for part in parts]

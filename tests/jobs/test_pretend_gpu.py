@@ -1,0 +1,88 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests import pretend_gpu
+from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
+from tests.makers import MODELS, class_folders
+from tests.parts import HostReads, Interrupt, callback
+
+SMALLEST = {"koch": 65, "sabour": 33, "protonet": 16}
+
+
+def on_gpu(*arguments):
+    return twincaps(*arguments, prepare=pretend_gpu.install)
+
+
+def breaking_each_rule():
+    pretend_gpu.install()
+    ours, hosts = torch.ones(3).to("cuda"), torch.ones(3)
+    assert (ours + 1).is_cuda and not ours.cpu().is_cuda and pretend_gpu.state.host_reads == 1
+    for breach in (ours.numpy, ours.double, lambda: ours + hosts, lambda: hosts[ours.long()]):
+        with pytest.raises((TypeError, RuntimeError)):
+            breach()
+
+
+def test_the_pretend_gpu_keeps_the_rules():
+    twincaps("--version", prepare=breaking_each_rule).succeeded()
+
+
+@pytest.mark.parametrize("model", [*MODELS[:6], "protonet"])
+@pytest.mark.parametrize("trainer", ["gpu", "ddp"])
+def test_a_model_trains_stops_resumes_and_predicts(model, trainer):
+    side = SMALLEST.get(model, 24)
+    shape = ("couples=dense", "couples.classes=2", f"model.height={side}", f"model.width={side}")
+    few = (*FEW_GLYPHS[2:], "data.train_alphabets=1", "data.held_out_alphabets=1", *BARE)
+    short = ("trainer.max_steps=2", "trainer.validations=2", "evaluation.trials=10")
+    job = (f"model={model}", f"trainer={trainer}", *shape, *few, *short, "hydra.run.dir=run")
+    on_gpu("train", *job, *callback(Interrupt, step=1)).failed(143)
+    assert "Resuming from step 1." in on_gpu("train", "resume=run").succeeded().err
+    found = metrics("run")
+    assert (found["hardware"], found["ranks"]) == (pretend_gpu.NAME, 1 + (trainer == "ddp"))
+    if trainer == "gpu":
+        asked = (
+            "predict",
+            class_folders("mine", 3, 1),
+            "mine/c01",
+            "--model=run/model.safetensors",
+        )
+        (there,), (here,) = (way(*asked, "--json").succeeded().records for way in (on_gpu, call))
+        assert there["score"] == pytest.approx(here["score"], abs=0.05, rel=1e-2)
+    shutil.rmtree("run")
+
+
+def test_every_protocol_and_command_runs(finished_run):
+    model = finished_run / "model.safetensors"
+    protocols = "evaluation.protocols=[verification,within,between,open_set,retrieval]"
+    on_gpu("evaluate", f"model_path={model}", protocols, "hydra.run.dir=run").succeeded()
+    there = [row for row in metrics("run")["results"] if row["protocol"] != "retrieval"]
+    here = metrics(finished_run)["results"]
+    assert [r["accuracy"] for r in there] == pytest.approx([r["accuracy"] for r in here], abs=0.03)
+    class_folders("mine", 3, 2)
+    assert on_gpu("verify", "mine/c00/0.png", "mine/c00/1.png").succeeded().out.startswith("same")
+    for command in ("enroll", "calibrate"):
+        on_gpu(command, "mine", f"{command}.safetensors").succeeded()
+
+
+@pytest.mark.parametrize(("trainer", "groups"), [("gpu", 0), ("ddp", 1)])
+def test_only_a_step_that_logs_reads_from_the_device(trainer, groups):
+    steps = ("trainer.max_steps=8", "trainer.validations=1", "+trainer.log_every_n_steps=4")
+    on_gpu("train", *MICRO, *steps, f"trainer={trainer}", *callback(HostReads)).succeeded()
+    for path in [Path("reads0.json"), *Path().glob("reads1.json")]:
+        found = json.loads(path.read_text())
+        assert [bool(reads) for reads in found["reads"]] == [0, 0, 0, 1, 0, 0, 0]
+        assert found["groups"] == groups
+
+
+def with_no_kernels():
+    pretend_gpu.install()
+    pretend_gpu.state.has_kernels = False
+
+
+@pytest.mark.parametrize("command", [("train", *MICRO), ("verify", "a.png", "b.png")])
+def test_a_card_that_this_torch_cannot_use_is_named(command):
+    result = twincaps(*command, prepare=with_no_kernels)
+    assert "Training" not in result.failed(1, pretend_gpu.NAME, "pip install", "cu126").err

@@ -1,0 +1,109 @@
+"""Callbacks and other parts that tests put into a job, as a user would, by `_target_`."""
+
+import json
+import multiprocessing
+import os
+import signal
+import time
+from pathlib import Path
+
+import torch
+from lightning import Callback
+from torch import nn
+
+
+def callback(kind, **arguments):
+    settings = {"_target_": f"{__name__}.{kind.__name__}", **arguments}
+    return [f"++callbacks.{kind.__name__}.{key}={value}" for key, value in settings.items()]
+
+
+class Interrupt(Callback):
+    """Once, at a step, one rank meets a signal. It may come by way of the rank's parent."""
+
+    def __init__(self, step, number=signal.SIGTERM, rank=0, to_parent=False):
+        self.when, self.number, self.to_parent = (step, rank), number, to_parent
+
+    def on_train_batch_start(self, trainer, *_):
+        done = Path(trainer.default_root_dir, f"interrupted at {self.when}")
+        if (trainer.global_step + 1, trainer.global_rank) == self.when and not done.exists():
+            done.touch()
+            os.kill(
+                multiprocessing.parent_process().pid if self.to_parent else os.getpid(), self.number
+            )
+            time.sleep(1 if self.to_parent else 0)
+
+
+class Fail(Callback):
+    def __init__(self, rank):
+        self.rank = rank
+
+    def on_train_batch_end(self, trainer, *_):
+        if trainer.global_rank == self.rank:
+            raise ArithmeticError("the rank's own trouble")
+
+
+class Diary(Callback):
+    """Notes each step's rate and gradient norm, and keeps its notes through a resume."""
+
+    def __init__(self):
+        self.steps = []
+
+    def state_dict(self):
+        return {"steps": self.steps}
+
+    def load_state_dict(self, state):
+        self.steps = state["steps"]
+
+    def on_train_batch_start(self, trainer, *_):
+        self.rate = trainer.optimizers[0].param_groups[0]["lr"]
+
+    def on_train_batch_end(self, trainer, module, *_):
+        gradients = [p.grad for p in module.parameters() if p.grad is not None]
+        norm = float(nn.utils.get_total_norm(gradients))
+        self.steps.append({"step": trainer.global_step, "lr": self.rate, "norm": norm})
+
+    def on_train_end(self, trainer, module):
+        Path(f"diary{trainer.global_rank}.json").write_text(json.dumps(self.steps))
+
+
+class HostReads(Callback):
+    """Counts the pretend GPU's reads from the start of each step to the start of the next."""
+
+    def __init__(self):
+        self.counts = []
+
+    def on_train_batch_start(self, *_):
+        from tests.pretend_gpu import state
+
+        self.counts.append(state.host_reads)
+
+    def on_train_end(self, trainer, module):
+        found = {"reads": torch.tensor(self.counts).diff().tolist(), "groups": self.groups}
+        Path(f"reads{trainer.global_rank}.json").write_text(json.dumps(found))
+
+    def on_train_start(self, *_):
+        self.groups = torch.distributed.get_pg_count()
+
+
+class LearnedMargin(nn.Module):
+    def __init__(self, margin):
+        super().__init__()
+        self.margin = nn.Parameter(torch.tensor(margin))
+
+    def forward(self, logits, similar, different):
+        return (self.margin - torch.where(similar, logits, -logits)).square().mean()
+
+
+class Dropping(nn.Sequential):
+    """An encoder that draws random numbers, and may start from a file of weights."""
+
+    def __init__(self, height, width, weights=None):
+        super().__init__(nn.Flatten(), nn.Dropout(0.3), nn.Linear(height * width, 8))
+        if weights:
+            self.load_state_dict(torch.load(weights))
+
+
+def fail_on_second_node():
+    if os.environ["NODE_RANK"] == "1":
+        raise ValueError("no such disk")
+    return Callback()
