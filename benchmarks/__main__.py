@@ -3,15 +3,15 @@ import platform
 
 import torch
 
-from benchmarks import koch, prediction, routing, scoring, step, time_to_accuracy
+from benchmarks import chapter, koch, prediction, routing, scoring, step, time_to_accuracy
 from benchmarks.measuring import DEVICE, compare
 
 COMPARISONS = {
+    **{f"chapter_{model}": each for model, each in chapter.COMPARISONS.items()},
     "routing": routing.COMPARISON,
     "step": step.COMPARISON,
     "koch": koch.COMPARISON,
     "time_to_accuracy": time_to_accuracy.COMPARISON,
-    "trials": scoring.EMBEDDING_ONCE,
     "more_trials": scoring.MORE_TRIALS,
     "more_images": scoring.MORE_IMAGES,
     "start_up": prediction.START_UP,

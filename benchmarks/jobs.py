@@ -1,13 +1,12 @@
 """Training jobs on Omniglot, built from the shipped configs."""
 
 import statistics
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from benchmarks.measuring import now
+from benchmarks.measuring import REHEARSAL, now
 
 if TYPE_CHECKING:
     from twincaps.training import CouplesDataModule, SiameseModule
@@ -21,19 +20,19 @@ class Job:
 
     def __init__(self, *overrides: str) -> None:
         from tests.makers import config_of
-        from twincaps.data import Augmentation
         from twincaps.jobs import assembly
         from twincaps.training import CouplesDataModule, SiameseModule
 
-        config = config_of("data=omniglot", "evaluation=validation", *overrides)
+        few = ["evaluation.images_per_class=2", "evaluation.trials=100"] * REHEARSAL
+        config = config_of("data=omniglot", "evaluation=validation", *few, *overrides)
         model, source = assembly.new_model(config), assembly.data_source(config)
-        optimizer = partial(assembly.instance, config["model"]["optimizer"])
+        optimizer = assembly.optimizer(config)
         self.module = SiameseModule(model, config["loss"] or model.default_loss, optimizer)
         self.data = CouplesDataModule(
             source,
             model.preparation,
-            assembly.instance(config["couples"]),
-            Augmentation(**config["data"]["augmentation"]),
+            assembly.couples(config),
+            assembly.augmentation(config),
             validation=assembly.suite(config, source, model).validation,
         )
 
@@ -49,6 +48,7 @@ class Job:
     def median_step(self, repeats: int, calls: int) -> float:
         """A whole step: drawing, augmenting, callbacks and logging included."""
         marks = []
+        repeats, calls = (1, 1) if REHEARSAL else (repeats, calls)
 
         def mark(batch: object, step: int) -> None:
             if step % calls == 0:

@@ -1,7 +1,9 @@
-"""Koch's network, trained here and by the usual pipeline."""
+"""Koch's network, trained here and by the usual pipeline, in the same precision."""
 
 import os
 import random
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,10 +14,18 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from benchmarks.jobs import Job
-from benchmarks.measuring import DEVICE, ON_GPU, Comparison, median_seconds
-from twincaps.data import Omniglot
+from benchmarks.measuring import (
+    DEVICE,
+    ON_GPU,
+    REHEARSAL,
+    Comparison,
+    median_seconds,
+    mixed_precision,
+)
+from twincaps.data import Omniglot, Preparation
+from twincaps.models import Siamese
 
-COUPLES, REPEATS, CALLS = (128, 9, 20) if ON_GPU else (32, 5, 1)
+COUPLES, REPEATS, CALLS = (128, 9, 20) if ON_GPU else (2 if REHEARSAL else 32, 5, 1)
 
 
 class FileCouples(Dataset[tuple[Tensor, float]]):
@@ -42,15 +52,23 @@ def ours() -> float:
     return Job("experiment=table", "model=koch", *settings).median_step(REPEATS, CALLS)
 
 
-def usual() -> float:
-    twin = nn.Sequential(
+def torch_layers() -> nn.Module:
+    return nn.Sequential(
         *(nn.Conv2d(1, 64, 10), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(64, 128, 7), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(128, 128, 4), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(128, 256, 4), nn.ReLU(), nn.Flatten(), nn.Linear(9216, 4096), nn.Sigmoid()),
-    ).to(DEVICE)
-    unit = nn.Linear(4096, 1).to(DEVICE)
-    optimizer = torch.optim.Adam([*twin.parameters(), *unit.parameters()], 3e-4)
+    )
+
+
+def our_layers() -> nn.Module:
+    parts = ({"_target_": f"twincaps.models.{name}"} for name in ("Koch", "AbsoluteDifference"))
+    return Siamese("koch", Preparation("raw", 105, 105), *parts).encoder
+
+
+def usual(layers: Callable[[], nn.Module]) -> float:
+    twin, unit = layers().to(DEVICE), nn.Linear(4096, 1).to(DEVICE)
+    optimizer = torch.optim.Adam([*twin.parameters(), *unit.parameters()], 3e-4, fused=True)
     with TemporaryDirectory() as folder:
         for sample in Omniglot().samples("train"):
             path = Path(folder, sample.name)
@@ -64,7 +82,9 @@ def usual() -> float:
 
         def step() -> None:
             images, targets = (part.to(DEVICE, non_blocking=True) for part in next(batches))
-            logits = unit((twin(images[:, 0]) - twin(images[:, 1])).abs())[:, 0]
+            with mixed_precision():
+                left, right = twin(images.flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
+                logits = unit((left - right).abs())[:, 0].float()
             optimizer.zero_grad()
             nn.functional.binary_cross_entropy_with_logits(logits, targets.float()).backward()
             optimizer.step()
@@ -74,5 +94,9 @@ def usual() -> float:
 
 COMPARISON = Comparison(
     f"One step of koch on {2 * COUPLES} images",
-    {"twincaps": ours, "DataLoader of files, fp32": usual},
+    {
+        "twincaps": ours,
+        "DataLoader of files, our layers": partial(usual, our_layers),
+        "DataLoader of files, torch's layers": partial(usual, torch_layers),
+    },
 )

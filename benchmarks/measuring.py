@@ -1,7 +1,9 @@
 """Time each side of a comparison in a process of its own, so that its peak memory is its own."""
 
+import os
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +17,8 @@ from twincaps.models.devices import has_fast_bfloat16, pick_device
 
 DEVICE = pick_device()
 ON_GPU = DEVICE.type == "cuda"
+# A rehearsal runs every line at the least size. Its figures mean nothing.
+REHEARSAL = bool(os.environ.get("REHEARSAL"))
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,19 @@ def now() -> float:
 def median_seconds(work: Callable[[], object], repeats: int = 5, calls: int = 1) -> float:
     """Of one call. The first round is a warm-up."""
     times = []
-    for _ in range(1 + repeats):
+    for _ in range(2 if REHEARSAL else 1 + repeats):
         start = now()
         for _ in range(calls):
             work()
         times.append((now() - start) / calls)
     return statistics.median(times[1:])
+
+
+def python(*arguments: object, **environment: str) -> None:
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
 
 
 def mixed_precision() -> torch.autocast:

@@ -1,17 +1,13 @@
 """The whole `twincaps predict` command, on drawn glyphs."""
 
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measuring import Comparison, median_seconds, now
+from benchmarks.measuring import REHEARSAL, Comparison, median_seconds, now, python
 from twincaps.data.sources.glyphs import draw_glyph
 
-
-def python(*arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+MANY = 10 if REHEARSAL else 1000
 
 
 def importing_torch() -> float:
@@ -21,11 +17,11 @@ def importing_torch() -> float:
 def predicting(references: int, queries: int) -> float:
     with TemporaryDirectory() as scratch:
         folders = [Path(scratch, name) for name in ("references", "queries")]
-        for drawer, count in enumerate([references, min(queries, 1000)]):
+        for drawer, count in enumerate([references, min(queries, MANY)]):
             folders[drawer].mkdir()
             for number in range(count):
                 draw_glyph(number, 0, drawer).save(folders[drawer] / f"{number}.png")
-        repeated = folders[1:] * max(1, queries // 1000)
+        repeated = folders[1:] * max(1, queries // MANY)
         command = partial(python, "-m", "twincaps", "predict", folders[0], *repeated, "--json")
         if queries == 1:
             return median_seconds(command)
@@ -39,6 +35,6 @@ START_UP = Comparison(
     {"twincaps predict": partial(predicting, 20, 1), "import torch": importing_torch},
 )
 MORE_QUERIES = Comparison(
-    "Queries against 1,000 references, one run each",
-    {f"{count:,}": partial(predicting, 1000, count) for count in (1000, 10_000)},
+    f"Queries against {MANY:,} references, one run each",
+    {f"{count:,}": partial(predicting, MANY, count) for count in (MANY, 10 * MANY)},
 )

@@ -2,7 +2,7 @@
 
 Each side tries ever longer schedules, and reports the first that gets there. The peer gets our
 preparation, augmentation, precision, memory layout and schedule, and meets the same trials.
-Its loss, widths and optimiser were tuned for this target on validation, as SHALLOW was.
+Its loss, widths and optimiser were tuned for this target on validation.
 """
 
 import itertools
@@ -12,31 +12,26 @@ from functools import partial
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.lr_scheduler import LambdaLR
 
 from benchmarks.jobs import Job
-from benchmarks.measuring import DEVICE, Comparison, mixed_precision, now
+from benchmarks.measuring import DEVICE, REHEARSAL, Comparison, mixed_precision, now
 from twincaps.data.batches.augmentation import draw_noise
 from twincaps.evaluation.scoring import outcomes, score_trials
 
-TARGET, GROWTH, LONGEST = 0.85, 1.25, 20_000
+TARGET, SHORTEST = (0.0, 5) if REHEARSAL else (0.85, 250)
+GROWTH, LONGEST = 1.25, 20_000
 SHAPE = (2, 14, 4)  # alphabets, characters (all that the smallest has), drawings
-SHALLOW = [
-    "model.encoder.depths=[0,0,0]",
-    "model.optimizer.lr=1.2e-2",
-    "model.optimizer.weight_decay=0.2",
-]
 
 
-def ours(overrides: list[str], steps: int) -> tuple[float, float]:
-    job = Job("model=twincaps_small", *overrides)
+def ours(steps: int) -> tuple[float, float]:
+    job = Job("model=twincaps_small")
     return job.fit(steps), job.module.validation_metrics["validation/accuracy"]
 
 
 def peer(steps: int) -> tuple[float, float]:
     from pytorch_metric_learning import losses, samplers
 
-    from twincaps.training.modules import one_cycle
+    from twincaps.training import one_cycle
 
     data = Job("model.height=28", "model.width=28").data
     images, held_out = data.images, data.validation
@@ -49,7 +44,7 @@ def peer(steps: int) -> tuple[float, float]:
     network.to(DEVICE, memory_format=torch.channels_last)
     loss = losses.SupConLoss(temperature=0.04)
     optimizer = torch.optim.AdamW(network.parameters(), 4e-3, weight_decay=0.3, fused=True)
-    schedule = LambdaLR(optimizer, partial(one_cycle, steps=steps))
+    schedule = one_cycle(optimizer, steps)
     np.random.seed(0)
     hierarchy = np.column_stack([images.labels, images.class_groups[images.labels]])
     sampler = samplers.HierarchicalSampler(
@@ -81,8 +76,9 @@ def peer(steps: int) -> tuple[float, float]:
     return seconds, outcomes(scores).mean()
 
 
-def shortest(train: Callable[[int], tuple[float, float]], steps: int) -> float:
+def shortest(train: Callable[[int], tuple[float, float]]) -> float:
     train(5)  # warm up
+    steps = SHORTEST
     while steps < LONGEST:
         seconds, accuracy = train(steps)
         print(f"    {steps} steps, {seconds:.1f} s: {accuracy:.1%}", flush=True)
@@ -95,8 +91,7 @@ def shortest(train: Callable[[int], tuple[float, float]], steps: int) -> float:
 COMPARISON = Comparison(
     "Training time to 85% validation 20-way within",
     {
-        "twincaps_small, shallow": partial(shortest, partial(ours, SHALLOW), 250),
-        "twincaps_small": partial(shortest, partial(ours, []), 250),
-        "pytorch-metric-learning": partial(shortest, peer, 250),
+        "twincaps_small": partial(shortest, ours),
+        "pytorch-metric-learning": partial(shortest, peer),
     },
 )
