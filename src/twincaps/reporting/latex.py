@@ -1,4 +1,4 @@
-"""The table as a float for a paper. It needs no package, and uses booktabs if that is loaded."""
+"""The table as a float for a paper. It uses booktabs and graphicx only if they are loaded."""
 
 import re
 
@@ -6,6 +6,10 @@ from twincaps.reporting.escaping import for_latex
 from twincaps.reporting.table import TEXT_COLUMNS, Table
 
 RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
+SHRINK_TO_FIT = (
+    r"\providecommand{\resizebox}[3]{#3}"
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+)
 
 
 def as_latex(table: Table) -> str:
@@ -33,10 +37,11 @@ def as_latex(table: Table) -> str:
             RULES,
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{for_latex(caption)}}}",
-            rf"\label{{tab:{label}}}",
+            rf"\label{{tab:{label}}}\smallskip",
+            SHRINK_TO_FIT,
             rf"\begin{{tabular}}{{{alignment}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            *(r"\end{tabular}", r"\end{table}", ""),
+            *(r"\end{tabular}}", r"\end{table}", ""),
         ]
     )
 
@@ -55,5 +60,5 @@ def _cells(cells: list[str], has_a_best: bool) -> list[str]:
 
 
 def _stacked(parts: list[str]) -> str:
-    lines = r"\\".join(map(for_latex, parts))
-    return rf"\shortstack{{{lines}}}" if len(parts) > 1 else lines
+    lines = r"\strut " + r"\\".join(map(for_latex, parts))
+    return rf"\shortstack[r]{{{lines}}}" if len(parts) > 1 else for_latex(parts[0])
