@@ -3,10 +3,13 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+from warnings import formatwarning
 
-from twincaps.errors import AlreadyReported, Stopped, TwincapsError
+from twincaps.errors import AlreadyReported, PagesLeft, Stopped, TwincapsError
 from twincaps.progress import log, show_notes
 
 BROKEN_PIPE = 141  # the shell's code for SIGPIPE, which Windows lacks
@@ -16,6 +19,9 @@ FULL_ERROR, SET_BY_US = "HYDRA_FULL_ERROR", "TWINCAPS_WORDS_ERRORS"
 @contextmanager
 def command() -> Iterator[None]:
     show_notes()
+    # Pillow warns of images that are under our limit, and of metadata that we do not use.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    warnings.formatwarning = _worded  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
         # Sent to a file, it is UTF-8 on Windows too.
         encoding = None if stream.isatty() else "utf-8"
@@ -43,6 +49,10 @@ def take_errors_from_hydra() -> None:
     """Hydra only lets errors out to `command` under the flag that asks for a traceback."""
     if os.environ.get(FULL_ERROR) != "1":
         os.environ.update(dict.fromkeys([FULL_ERROR, SET_BY_US], "1"))
+
+
+def _worded(message: Warning | str, *where: Any) -> str:
+    return f"{message}\n" if isinstance(message, PagesLeft) else formatwarning(message, *where)
 
 
 def _stop(number: int, frame: object) -> None:

@@ -17,6 +17,10 @@ class ImageError(TwincapsError):
     """One image cannot be used; others may be fine."""
 
 
+class PagesLeft(UserWarning):
+    """A file has more pages than the one that was used."""
+
+
 class AlreadyReported(TwincapsError):
     """Another process of the job has said what went wrong."""
 

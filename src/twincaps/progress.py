@@ -9,6 +9,8 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 
+MAX_LISTED = 20
+
 log = logging.getLogger("twincaps")
 
 
@@ -44,6 +46,12 @@ class _Lines:
 
     def flush(self) -> None:
         sys.stderr.flush()
+
+
+def warn_of(heading: str, lines: list[str]) -> None:
+    if lines:
+        more = [f"and {len(lines) - MAX_LISTED:,} more"] if len(lines) > MAX_LISTED else []
+        log.warning("\n  ".join([f"{heading}:", *lines[:MAX_LISTED], *more]))
 
 
 def show_notes() -> None:

@@ -1,22 +1,30 @@
-"""Turn a path, a file's bytes or an array into an upright Pillow image."""
+"""Turn a path, a file, its bytes or an array into upright Pillow images, one for each page."""
 
 import io
 import os
+import struct
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from importlib.util import find_spec
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from twincaps.errors import ImageError
+from twincaps.errors import ImageError, PagesLeft
 from twincaps.files import PathLike
+from twincaps.images.arrays import from_array
 
-ImageInput = PathLike | bytes | Image.Image | ArrayLike
+ImageInput = PathLike | bytes | BinaryIO | Image.Image | ArrayLike
+Page = Callable[[], Image.Image]
 
 MAX_PIXELS = 100_000_000
 TOO_LARGE = f"it has more than the limit of {MAX_PIXELS // 10**6} million pixels; scale it down"
-FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM"]
+FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000"]
+MALFORMED = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error)
 
 if find_spec("pillow_heif"):
     from pillow_heif import register_heif_opener
@@ -26,47 +34,85 @@ if find_spec("pillow_heif"):
 
 
 def decode(source: ImageInput) -> Image.Image:
+    """The first page, with a warning if there are more."""
+    with opened(source) as pages:
+        if len(pages) > 1:
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else "A file"
+            left = PagesLeft(f"{name} has {len(pages)} pages. Only the first is used.")
+            warnings.warn(left, stacklevel=2)
+        return pages[0]()
+
+
+@contextmanager
+def opened(source: ImageInput) -> Iterator[list[Page]]:
+    """A function for each page, which decodes it. One page may fail, and the others still work."""
+    with ExitStack() as stack:
+        with _faults_named():
+            pages = _pages(source, stack)
+        yield [partial(_upright, page) for page in pages]
+
+
+def _pages(source: Any, stack: ExitStack) -> list[Page]:
+    if isinstance(source, Image.Image):
+        return [lambda: source]
+    if not (isinstance(source, str | os.PathLike | bytes) or hasattr(source, "read")):
+        return [lambda: from_array(np.asarray(source))]
+    file = stack.enter_context(_as_file(source))
+    file = file if file.seekable() else io.BytesIO(file.read())
+    file.seek(0)
+    if file.read(5) == b"%PDF-":
+        from twincaps.images.pdf import pdf_pages
+
+        return stack.enter_context(pdf_pages(file))
+    image = Image.open(file, formats=FORMATS)
+    return _tiff_pages(image) if image.format == "TIFF" else [lambda: image]
+
+
+def _as_file(source: PathLike | bytes | BinaryIO) -> AbstractContextManager[BinaryIO]:
+    if isinstance(source, str | os.PathLike):
+        return open(source, "rb")  # noqa: PTH123 (Path would take "" for ".")
+    return nullcontext(io.BytesIO(source) if isinstance(source, bytes) else source)
+
+
+def _tiff_pages(image: Image.Image) -> list[Page]:
+    def frame(index: int) -> Image.Image:
+        image.seek(index)
+        return image
+
+    indices, last = [0], 0
     try:
-        # Pillow warns of images that are under our limit, and of metadata that we do not use.
-        with warnings.catch_warnings(action="ignore"):
-            if isinstance(source, Image.Image):
-                return _upright(source)
-            if isinstance(source, str | os.PathLike | bytes):
-                file = io.BytesIO(source) if isinstance(source, bytes) else source
-                with Image.open(file, formats=FORMATS) as image:
-                    return _upright(image)
-            return _upright(_from_array(np.asarray(source)))
+        for last, each in enumerate(ImageSequence.Iterator(image)):
+            is_thumbnail = each.getexif().get(ExifTags.Base.NewSubfileType) in (1, 3)
+            indices += [last] if last and not is_thumbnail else []
+    except MALFORMED:
+        indices.append(last + 1)  # it will fail in its turn
+    return [partial(frame, index) for index in indices]
+
+
+def _upright(page: Page) -> Image.Image:
+    with _faults_named():
+        stored = page()
+        if stored.width * stored.height > MAX_PIXELS:
+            raise ImageError(TOO_LARGE)
+        image = stored.convert("RGB") if stored.mode == "LAB" else stored.copy()
+        # Pillow writes the other EXIF fields back as it turns, and fails on a badly typed one.
+        image.info = {key: value for key, value in image.info.items() if key == "transparency"}
+        with suppress(*MALFORMED):
+            tag = ExifTags.Base.Orientation
+            image.getexif()[tag] = stored.getexif().get(tag, 1)
+        ImageOps.exif_transpose(image, in_place=True)
+        return image
+
+
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
     except Image.DecompressionBombError as error:
         raise ImageError(TOO_LARGE) from error
     except UnidentifiedImageError as error:
         extra = "" if "HEIF" in FORMATS else " (HEIC needs the extra `heic`)"
         raise ImageError(f"it is not an image that can be read{extra}") from error
-    except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
+    except (*MALFORMED, RuntimeError) as error:  # the last is AVIF's
         reason = getattr(error, "strerror", None) or f"it is damaged or cut off ({error})"
         raise ImageError(reason) from error
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
-        raise ImageError(TOO_LARGE)
-    return ImageOps.exif_transpose(image)
-
-
-def _from_array(array: np.ndarray) -> Image.Image:
-    if array.ndim == 3 and array.shape[2] > 4 >= array.shape[0]:
-        array = array.transpose(1, 2, 0)
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
-    has_shape = array.ndim == 2 or (array.ndim == 3 and array.shape[2] <= 4)
-    if not has_shape or not array.size or array.dtype.kind not in "buif":
-        raise ImageError(
-            "an array must hold numbers, as (height, width) or with 1 to 4 channels, "
-            f"but this is {array.dtype} with shape {array.shape}"
-        )
-    if not np.isfinite(array).all():
-        raise ImageError("some pixels are NaN or infinite")
-    if array.dtype != np.uint8:
-        white = next(level for level in (1, 255, max(65535, array.max())) if array.max() <= level)
-        darkest = min(0.0, float(array.min()))
-        array = ((array - darkest) / (white - darkest) * 255).round().astype(np.uint8)
-    return Image.fromarray(array)

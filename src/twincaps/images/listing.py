@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from twincaps.errors import TwincapsError
+from twincaps.progress import warn_of
 
 SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".gif"),
-    *(".heic", ".heif", ".pgm", ".ppm", ".pbm"),
+    *(".heic", ".heif", ".avif", ".jp2", ".j2k", ".jpx", ".pgm", ".ppm", ".pbm", ".pdf"),
 }
+# Notes, labels and what systems leave beside pictures. Nobody takes these for one.
+COMPANIONS = {"", ".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".xml", ".xmp", ".db", ".ini"}
 SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "system volume information"}
 
 
@@ -17,21 +20,23 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
 
 
-def is_image(path: PurePath) -> bool:
-    return path.suffix.lower() in SUFFIXES and not any(map(is_hidden, path.parts))
-
-
 def image_files(folder: Path) -> Iterator[Path]:
-    """Every image below `folder`, in a fixed order."""
+    """Every image below `folder`, in a fixed order. A warning names what cannot be read."""
     if not folder.is_dir():
         raise TwincapsError(f"There is no folder {folder}. Check the path.")
+    passed_over = []
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)} if folders else set()
         folders[:] = sorted(
             name for name in folders if not is_hidden(name) and (here / name).resolve() not in above
         )
-        yield from (here / name for name in sorted(names) if is_image(PurePath(name)))
+        for path in (here / name for name in sorted(names) if not is_hidden(name)):
+            if path.suffix.lower() in SUFFIXES:
+                yield path
+            elif path.suffix.lower() not in COMPANIONS:
+                passed_over.append(str(path))
+    warn_of(f"Passed over {len(passed_over):,} files of a kind that cannot be read", passed_over)
 
 
 def _refuse(error: OSError) -> None:

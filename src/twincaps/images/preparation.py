@@ -47,20 +47,28 @@ class Preparation:
 
     def __call__(self, source: ImageInput) -> Pixels:
         """Shape (channels, height, width). In a drawing, paper is 0 and ink is 255."""
+        return self._named(source, None)
+
+    def stacked(self, sources: Iterable[ImageInput], first_index: int = 0) -> Pixels:
+        each = [self._named(source, index) for index, source in enumerate(sources, first_index)]
+        return np.array(each, np.uint8).reshape(-1, *self.shape)
+
+    def _named(self, source: ImageInput, index: int | None) -> Pixels:
+        """An error names the image by its path, or else by its index."""
         try:
-            image = decode(source)
-            if self.kind == "ink":
-                planes = centred_ink(image, self.height, self.width)[None]
-            else:
-                planes = self._photo(image) if self.kind == "photo" else self._raw(image)
+            planes = self._planes(decode(source))
         except ImageError as error:
             if isinstance(source, str | os.PathLike):
                 raise ImageError(f"{os.fspath(source)}: {error}") from error
+            if index is not None:
+                raise ImageError(f"The image at index {index}: {error}") from error
             raise
         return (planes.clip(0, 1) * 255).round().astype(np.uint8)
 
-    def stacked(self, sources: Iterable[ImageInput]) -> Pixels:
-        return np.array([self(source) for source in sources], np.uint8).reshape(-1, *self.shape)
+    def _planes(self, image: Image.Image) -> NDArray[np.float32]:
+        if self.kind == "ink":
+            return centred_ink(image, self.height, self.width)[None]
+        return self._photo(image) if self.kind == "photo" else self._raw(image)
 
     def _raw(self, image: Image.Image) -> NDArray[np.float32]:
         grey = brightness(image).resize((self.width, self.height), Image.Resampling.BILINEAR)

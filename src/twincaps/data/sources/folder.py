@@ -18,9 +18,7 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.images.listing import image_files
 from twincaps.images.preparation import Preparation
-from twincaps.progress import log
-
-MAX_LISTED = 20
+from twincaps.progress import log, warn_of
 
 
 class Folder(DataSource):
@@ -43,7 +41,7 @@ class Folder(DataSource):
         if preparation not in self._loaded:
             listed = [(name, sample) for name in SPLITS for sample in self.samples(name)]
             images, skipped = prepare_samples([sample for _, sample in listed], preparation)
-            _tell(f"Skipped {len(skipped):,} files that cannot be used", skipped)
+            warn_of(f"Skipped {len(skipped):,} files that cannot be used", skipped)
             given = np.array([name for name, _ in listed], dtype=object)[images.rows]
             self._loaded[preparation] = images, self._split(images, given)
         images, splits = self._loaded[preparation]
@@ -75,10 +73,10 @@ class Folder(DataSource):
         if kept and split_record.describes(kept, images):
             splits = split_record.splits_by(kept, images, splits)
             heading = f"{self.path} has changed since the run began. The run keeps its split"
-            _tell(f"{heading}, and leaves out what that cannot place", changes(kept, images))
+            warn_of(f"{heading}, and leaves out what that cannot place", changes(kept, images))
         else:
             seen = [name for name in images.class_names if "train" in kept.get(name, {}).values()]
-            _tell(f"{self.path} is split anew, though the run trained on these classes", seen)
+            warn_of(f"{self.path} is split anew, though the run trained on these classes", seen)
             missing = [split for split in SPLITS[1:] if split not in splits]
             if missing and (training := splits == "train").any():
                 splits[training] = hold_out(images.subset(training), missing, self.split_seed)
@@ -98,7 +96,7 @@ def _walk(folder: Path) -> list[Entry]:
             entries.append(Entry(path, below[-1], "/".join(below[:-1]), split))
         else:
             loose.append(str(path))
-    _tell(f"Skipped {len(loose):,} images that are in no class folder", loose)
+    warn_of(f"Skipped {len(loose):,} images that are in no class folder", loose)
     return entries
 
 
@@ -121,11 +119,5 @@ def _leave_out_copies(images: ImageSet, splits: Names) -> None:
                 copies.append(f"{images.names[index]} = {images.names[first]}")
         if len(firsts) > 1:
             clashes.append(" = ".join(sorted(images.names[list(firsts.values())[:5]])))
-    _tell(f"{len(copies):,} exact copies of a picture in the same class count once", copies)
-    _tell(f"{len(clashes):,} sets of identical images sit in different classes", clashes)
-
-
-def _tell(heading: str, lines: list[str]) -> None:
-    if lines:
-        more = [f"and {len(lines) - MAX_LISTED:,} more"] if len(lines) > MAX_LISTED else []
-        log.warning("\n  ".join([f"{heading}:", *lines[:MAX_LISTED], *more]))
+    warn_of(f"{len(copies):,} exact copies of a picture in the same class count once", copies)
+    warn_of(f"{len(clashes):,} sets of identical images sit in different classes", clashes)
