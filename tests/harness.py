@@ -18,6 +18,7 @@ from twincaps.cli.main import main
 from twincaps.progress import log
 
 ROOT = Path(__file__).parents[1]
+AWKWARD = ROOT / "tests/fixtures/awkward"
 PATIENCE = 300
 FEW_GLYPHS = (
     *("data.train_alphabets=2", "data.held_out_alphabets=2"),

@@ -14,9 +14,9 @@ from PIL import Image
 
 from tests import forms
 from tests.harness import call, twincaps
-from tests.makers import add_litter, class_folders, glyph, save_glyph
+from tests.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
 from twincaps.data.sources.glyphs import draw_glyph
-from twincaps.models import load_model
+from twincaps.models import load_model, save_model
 
 
 @pytest.fixture(autouse=True)
@@ -126,17 +126,45 @@ def test_an_input_is_never_overwritten(finished_run, arguments):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "predict references query.png --html photo.jpg",
+        "enroll references photo.jpg",
+        "enroll references model.safetensors",
+        "calibrate references photo.jpg",
+        "calibrate references enrolled",
+        "export enrolled",
+    ],
+)
+def test_no_file_of_another_kind_is_overwritten(arguments):
+    save_glyph("photo.jpg", 0)
+    save_model(tiny_model(), "model.safetensors")
+    call("enroll", "references", "enrolled", "--model=model.safetensors").succeeded()
+    before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    call(*arguments.split()).failed(2, "never overwritten")
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_command_replaces_its_own_output_and_calibrate_keeps_references():
+    save_model(tiny_model(), "model.safetensors")
+    for _ in range(2):
+        call("enroll", "references", "enrolled", "--model=model.safetensors").succeeded()
+        call("calibrate", "references", "calibrated", "--model=enrolled").succeeded()
+        assert answers("calibrated", "references/c01/0.png", "--html=page")[0]["label"] == "c01"
+
+
 def little_space():
     sys.dont_write_bytecode = True  # Python would keep a cut-off .pyc
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 
 
 def test_a_full_disk_leaves_the_old_file():
-    Path("saved.safetensors").write_text("old")
-
+    call("enroll", "references/c00", "saved.safetensors").succeeded()
+    old = Path("saved.safetensors").read_bytes()
     result = twincaps("enroll", "references", "saved.safetensors", prepare=little_space)
     result.failed(1, "Cannot write saved.safetensors")
-    assert Path("saved.safetensors").read_text() == "old" and not list(Path().glob(".*"))
+    assert Path("saved.safetensors").read_bytes() == old and not list(Path().glob(".*"))
 
 
 @pytest.mark.parametrize(

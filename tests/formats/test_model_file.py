@@ -14,7 +14,7 @@ from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
 from twincaps.data import Preparation
 from twincaps.formats.model_file import PRETRAINED
-from twincaps.models import Siamese, load_model, save_model
+from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 
 JSON = st.recursive(
@@ -71,6 +71,25 @@ def test_a_huge_architecture_is_refused_before_it_is_built(description):
     description["encoder"]["widths"] = [4, 20_000]
     with pytest.raises(TwincapsError, match="do not match its architecture"):
         load_model(rewritten(description))
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "phrase"),
+    [
+        ("head", {"cell_grid": [200, 200, 4]}, "cell_grid"),
+        ("encoder", {"height": 50_000, "width": 50_000}, "is 50000"),
+        ("encoder", {"rounds": 10**9}, "rounds"),
+    ],
+)
+def test_a_size_that_needs_no_weights_is_checked_too(description, part, change, phrase):
+    description[part] |= change
+    with pytest.raises(TwincapsError, match=f"damaged.*{phrase}"):
+        load_model(rewritten(description))
+
+
+def test_local_matching_refuses_a_grid_that_would_fill_the_memory():
+    with pytest.raises(ValueError, match="200×200"):
+        LocalMatching([200, 200, 4])
 
 
 @pytest.mark.parametrize("kept", [0, 7, 300, -10])

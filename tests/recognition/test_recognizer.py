@@ -1,10 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from tests.makers import add_litter, class_folders, glyph, save_glyph
+from tests.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
 from twincaps import Recognizer, TwincapsError
 from twincaps.models import load_model
 
@@ -67,7 +69,50 @@ def test_a_bad_reference_adds_nothing(recognizer):
 
 
 def test_embed_is_the_encoder_on_what_prepare_gives(recognizer):
-
     images = [glyph(0), glyph(1)]
     torch.testing.assert_close(recognizer.embed(images), load_model()(recognizer.prepare(images)))
     assert len(recognizer.embed([])) == 0
+
+
+def test_tensors_in_bfloat16_or_with_gradients_are_read(recognizer):
+    plain = torch.tensor(np.array(glyph(2, drawer=5))) / 255
+    for tensor in (plain.bfloat16(), plain.clone().requires_grad_()):
+        assert [p.label for p in recognizer.predict(tensor) + recognizer.predict([tensor])] == [
+            "c02"
+        ] * 2
+        assert recognizer.verify(tensor, plain) > 0.99
+
+
+def test_a_blank_picture_is_named_by_its_index():
+    with pytest.raises(TwincapsError, match="index 70: it is blank"):
+        Recognizer(tiny_model()).embed([glyph(0)] * 70 + [np.zeros((9, 9)), glyph(1)])
+
+
+def test_threads_may_add_remove_and_predict_at_once(recognizer):
+    def work(character):
+        recognizer.add(f"gone{character}", glyph(0))
+        recognizer.add(f"new{character}", glyph(character))
+        recognizer.remove(f"gone{character}")
+        return recognizer.predict(glyph(character))[0].label
+
+    expected = [f"new{character}" for character in range(10, 34)]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(work, range(10, 34))) == expected
+    assert sorted(recognizer.labels[4:]) == expected
+
+
+def test_the_last_of_many_additions_costs_what_the_first_did():
+    class Counting(TorchDispatchMode):
+        numbers = 0
+
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            self.numbers += result.numel() if isinstance(result, torch.Tensor) else 0
+            return result
+
+    recognizer, costs = Recognizer(tiny_model()), []
+    for label in range(5):
+        with Counting() as counted:
+            recognizer.add(label, glyph(0))
+        costs.append(counted.numbers)
+    assert costs[-1] == costs[0] > 0 and len(recognizer.labels) == 5

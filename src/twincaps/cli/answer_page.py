@@ -31,7 +31,7 @@ class Page(Output):
     def close(self) -> None:
         rows = [
             {
-                "path": answer.path,
+                "path": str(answer.query),
                 "picture": _address(answer.pixels),
                 "prediction": answer.prediction,
                 "nearest": [

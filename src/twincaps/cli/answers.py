@@ -13,23 +13,37 @@ from twincaps.reporting.escaping import for_spreadsheet, for_terminal
 
 
 @dataclass(frozen=True)
-class Answer:
+class Query:
+    """Only a file of several pages has page numbers."""
+
     path: str
+    page: int | None
+
+    def __str__(self) -> str:
+        return f"{self.path}, page {self.page}" if self.page else self.path
+
+    def record(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Answer:
+    query: Query
     pixels: Pixels
     prediction: Prediction
 
     def record(self) -> dict[str, Any]:
         ranked = [match._asdict() for match in self.prediction.ranked]
-        return {"path": self.path} | vars(self.prediction) | {"ranked": ranked}
+        return self.query.record() | vars(self.prediction) | {"ranked": ranked}
 
 
 @dataclass(frozen=True)
 class Failure:
-    path: str
+    query: Query
     error: str
 
     def record(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return self.query.record() | {"error": self.error}
 
 
 class Output:
@@ -46,7 +60,10 @@ class JsonLines(Output):
 
 
 class Csv(Output):
-    COLUMNS = ("path", "label", "score", "probability", "known", "reference", "ranked", "error")
+    COLUMNS = (
+        *("path", "label", "score", "probability", "known", "reference", "ranked"),
+        *("error", "page"),
+    )
 
     def __init__(self) -> None:
         sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
@@ -76,7 +93,7 @@ class Columns(Output):
             others = ", ".join(f"{match.label} {match.score:.1f}" for match in best.ranked[1:])
             known = "yes" if best.known else "no"
             self._print(
-                answer.path,
+                str(answer.query),
                 best.label,
                 known,
                 f"{best.probability:.3f}",

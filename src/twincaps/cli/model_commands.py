@@ -1,14 +1,21 @@
 """`verify`, `enroll`, `calibrate` and `export`."""
 
 from argparse import Namespace
-from collections.abc import Iterable
+from collections import Counter
 from pathlib import Path
 
+from twincaps.cli.overwriting import MODEL, ONNX, REFERENCES, Kind, check_output
 from twincaps.data.cache import prepare_samples
 from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
-from twincaps.formats.model_file import References, load_with_references, model_path, save_model
+from twincaps.formats.model_file import (
+    References,
+    load_with_references,
+    model_path,
+    save_model,
+    stored_labels,
+)
 from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese
@@ -26,7 +33,7 @@ def verify(arguments: Namespace) -> None:
 
 
 def enroll(arguments: Namespace) -> None:
-    classes = _classes(arguments)
+    classes = _classes(arguments, REFERENCES)
     model, _ = opened(arguments.model, arguments)
     references = read_references(classes, model.preparation)
     save_model(model, arguments.out, references)
@@ -39,10 +46,11 @@ def calibrate(arguments: Namespace) -> None:
 
     samples = [
         Sample.of_file(path, label)
-        for label, paths in _classes(arguments).items()
+        for label, paths in _classes(arguments, MODEL).items()
         for path in paths
     ]
     model, references = opened(arguments.model, arguments)
+    _refuse_to_lose_references(arguments.out, references)
     images, skipped = prepare_samples(samples, model.preparation)
     for reason in skipped:
         log.warning("Skipped %s", reason)
@@ -72,7 +80,7 @@ def calibrate(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     from twincaps.recognition.onnx_export import export_onnx
 
-    check_output(arguments.out, [model_path(arguments.model)])
+    check_output(arguments.out, ONNX, [model_path(arguments.model)])
     export_onnx(opened(arguments.model, arguments)[0], arguments.out)
     print(f"Saved {arguments.out}")
 
@@ -82,19 +90,16 @@ def opened(path: PathLike | None, arguments: Namespace) -> tuple[Siamese, Refere
     return model.to(pick_device(arguments.device)), references
 
 
-def check_output(output: Path, inputs: Iterable[PathLike]) -> None:
-    if output.is_dir():
-        raise UsageError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and any(Path(each).exists() and output.samefile(each) for each in inputs):
-        raise UsageError(
-            f"{output} is one of the inputs, and is never overwritten. Choose another name."
-        )
-
-
-def _classes(arguments: Namespace) -> dict[str, list[Path]]:
+def _classes(arguments: Namespace, written: Kind) -> dict[str, list[Path]]:
     classes = images_by_class(arguments.folder)
-    check_output(
-        arguments.out,
-        [model_path(arguments.model), *(p for paths in classes.values() for p in paths)],
-    )
+    pictures = [path for paths in classes.values() for path in paths]
+    check_output(arguments.out, written, [model_path(arguments.model), *pictures])
     return classes
+
+
+def _refuse_to_lose_references(out: Path, kept: References | None) -> None:
+    if lost := Counter(stored_labels(out)) - Counter(kept.labels if kept else []):
+        raise UsageError(
+            f"{out} holds {lost.total():,} references that would be lost, and is never "
+            f"overwritten. To calibrate it, pass --model {out}, and write to another name."
+        )

@@ -3,20 +3,26 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from twincaps.cli import answers
-from twincaps.cli.model_commands import check_output, opened
+from twincaps.cli.model_commands import opened
+from twincaps.cli.overwriting import PAGE, check_output
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.formats.model_file import model_path
+from twincaps.images import decoding
 from twincaps.images.listing import image_files, images_by_class
+from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
 from twincaps.recognition.index import Index, converted
 from twincaps.recognition.recognizer import read_references
 from twincaps.reporting.escaping import for_terminal
+
+Prepared = tuple[answers.Query, Pixels]
 
 
 def predict(arguments: Namespace) -> None:
@@ -26,28 +32,29 @@ def predict(arguments: Namespace) -> None:
         from twincaps.cli.answer_page import Page
 
         inputs = [model_path(arguments.model), arguments.references]
-        check_output(arguments.html, [*inputs, *index.references.names, *queries])
+        check_output(arguments.html, PAGE, [*inputs, *index.references.names, *queries])
         outputs.append(Page(arguments.html, index.references))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())
     else:
         outputs.append(answers.Columns(index.references.labels, queries))
-    failed = 0
-    with progress_bar("Predicting", len(queries)) as bar:
-        for start in range(0, len(queries), EMBEDDING_BATCH):
-            batch = _answered(index, queries[start : start + EMBEDDING_BATCH], arguments)
+    failed = total = 0
+    with progress_bar("Predicting", len(queries), queries) as bar:
+        read = (page for path in bar for page in _read(path, index.model.preparation))
+        while batch := list(islice(read, EMBEDDING_BATCH)):
+            answered = _answered(index, batch, arguments)
             bar.clear()
-            for answer in batch:
+            for answer in answered:
+                total += 1
                 if isinstance(answer, answers.Failure):
                     failed += 1
                     log.error("%s", for_terminal(answer.error))
                 for each in outputs:
                     each.write(answer)
-            bar.update(len(batch))
     for each in outputs:
         each.close()
     if failed:
-        raise TwincapsError(f"{failed:,} of {len(queries):,} queries could not be answered.")
+        raise TwincapsError(f"{failed:,} of {total:,} queries could not be answered.")
 
 
 def _index(arguments: Namespace) -> Index:
@@ -84,20 +91,28 @@ def _is_folder(query: str) -> bool:
     return os.path.isdir(query)  # noqa: PTH112 (Path would take "" for ".", and raise on a long name)
 
 
+def _read(path: str, preparation: Preparation) -> Iterator[Prepared | answers.Failure]:
+    try:
+        if _is_folder(path):
+            raise ImageError("this folder has no images")
+        with decoding.opened(path) as pages:
+            for number, page in enumerate(pages, 1):
+                query = answers.Query(path, number if len(pages) > 1 else None)
+                try:
+                    yield query, preparation(page())
+                except ImageError as error:
+                    yield answers.Failure(query, f"{query}: {error}")
+    except ImageError as error:
+        yield answers.Failure(answers.Query(path, None), f"{path}: {error}")
+
+
 def _answered(
-    index: Index, paths: list[str], arguments: Namespace
+    index: Index, batch: list[Prepared | answers.Failure], arguments: Namespace
 ) -> list[answers.Answer | answers.Failure]:
-    prepared, failures = {}, {}
-    for path in paths:
-        try:
-            if _is_folder(path):
-                raise ImageError(f"{path}: this folder has no images")
-            prepared[path] = index.model.preparation(path)
-        except ImageError as error:
-            failures[path] = answers.Failure(path, str(error))
-    pixels = np.array(list(prepared.values()))
-    predictions = index.predict(pixels, arguments.top, arguments.false_accept) if prepared else []
-    found = dict(zip(prepared, predictions, strict=True))
+    pixels = np.array([each[1] for each in batch if isinstance(each, tuple)])
+    found = iter(
+        index.predict(pixels, arguments.top, arguments.false_accept) if len(pixels) else []
+    )
     return [
-        failures.get(path) or answers.Answer(path, prepared[path], found[path]) for path in paths
+        answers.Answer(*each, next(found)) if isinstance(each, tuple) else each for each in batch
     ]

@@ -3,6 +3,7 @@
 import json
 import math
 import threading
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,14 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
             f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or train a new one."
         ) from error
     return model, references
+
+
+def stored_labels(path: Path) -> list[str] | None:
+    """Each saved reference's label, from the header alone. None unless it is a model file."""
+    with suppress(SafetensorError, OSError, *MALFORMED), safe_open(path, "pt") as file:
+        description = json.loads(file.metadata()["twincaps"])
+        return [str(label) for label in description.get("references", {}).get("labels", [])]
+    return None
 
 
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:

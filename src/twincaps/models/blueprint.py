@@ -1,6 +1,7 @@
 """Build a module from plain settings: {"_target_": "package.Class", ...its arguments}."""
 
 import inspect
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,6 +29,7 @@ from twincaps.models.heads import (
 Blueprint = Mapping[str, Any]
 
 INSTANCE = "_instance_"  # marks a part that was given as a module
+MAX_ROUNDS = 100
 BUILT_IN = {
     f"twincaps.models.{kind.__name__}": kind
     for kind in (
@@ -49,8 +51,19 @@ def build(blueprint: Blueprint | nn.Module, trust: bool, **sizes: object) -> nn.
     arguments = dict(blueprint)
     target = arguments.pop("_target_")
     kind = BUILT_IN.get(target) or _outside_class(target, trust)
+    if not trust:
+        _check_sizes(arguments, sizes)
     wanted = inspect.signature(kind).parameters
     return kind(**{name: size for name, size in sizes.items() if name in wanted} | arguments)
+
+
+def _check_sizes(arguments: Blueprint, sizes: Mapping[str, object]) -> None:
+    """These cost memory or time with no weights to show for it, so no weight betrays a bad one."""
+    for name in arguments.keys() & sizes.keys():
+        if json.dumps(arguments[name]) != json.dumps(sizes[name]):
+            raise ValueError(f"its {name} is {arguments[name]}, where the model has {sizes[name]}")
+    if arguments.get("rounds", 1) > MAX_ROUNDS:
+        raise ValueError(f"it asks for over {MAX_ROUNDS} rounds of routing")
 
 
 def blueprint_of(given: Blueprint | nn.Module, built: nn.Module) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from torch.nn import functional
 
 from twincaps.models.layers.capsules import lengths
 
+MAX_CELLS = 4096
+
 
 class Head(nn.Module):
     def parts(self, left: Tensor, right: Tensor) -> list[Tensor]:
@@ -98,6 +100,11 @@ class LocalMatching(Head):
         rows, columns, dim = cell_grid
         if not dim:
             raise ValueError("local matching needs an encoder with cell_dim above 0")
+        if rows * columns > MAX_CELLS:
+            raise ValueError(
+                f"local matching compares every two cells, and {rows}×{columns} are over its "
+                f"limit of {MAX_CELLS:,}. Add a stage to the encoder, or make the input smaller"
+            )
         self.cells, self.dim = rows * columns, dim
         self.whole, self.local = Cosine(12.0), Cosine(20.0)
         self.log_stiffness = nn.Parameter(torch.tensor(math.log(0.03)))

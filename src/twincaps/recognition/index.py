@@ -1,11 +1,13 @@
 """A model's references, embedded and ready to be ranked. It works on prepared pixels."""
 
+import threading
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import expit
+from torch import Tensor
 from torch.nn import functional
 
 from twincaps.errors import TwincapsError, UsageError
@@ -36,38 +38,55 @@ class Prediction:
 
 
 class Index:
+    """Threads may share it: each reader works on the references as they were when it began."""
+
     def __init__(self, model: Siamese, references: References | None = None) -> None:
         self.model = model.eval()
-        self.references = References([], [], model.preparation.stacked([]))
-        self._embeddings = model.embed([])
+        self._lock = threading.RLock()
+        # Joined only when they are read, so that adding one at a time takes linear time.
+        self._parts = [(References([], [], model.preparation.stacked([])), model.embed([]))]
         if references:
             self.extend(references)
 
+    @property
+    def references(self) -> References:
+        return self._joined()[0]
+
     def extend(self, new: References) -> None:
-        old = self.references
-        self._embeddings = torch.cat([self._embeddings, self.model.embed([new.pixels])])
-        pixels = np.concatenate([old.pixels, new.pixels])
-        self.references = References(old.labels + new.labels, old.names + new.names, pixels)
+        embeddings = self.model.embed([new.pixels])
+        with self._lock:
+            self._parts.append((new, embeddings))
 
     def remove(self, label: str) -> None:
-        old = self.references
-        if label not in old.labels:
-            raise TwincapsError(f"There is no class {label!r}. `labels` lists the classes.")
-        kept = [place for place, own in enumerate(old.labels) if own != label]
-        labels, names = ([column[place] for place in kept] for column in (old.labels, old.names))
-        self.references, self._embeddings = (
-            References(labels, names, old.pixels[kept]),
-            self._embeddings[kept],
-        )
+        with self._lock:
+            old, embeddings = self._joined()
+            if label not in old.labels:
+                raise TwincapsError(f"There is no class {label!r}. `labels` lists the classes.")
+            kept = [place for place, own in enumerate(old.labels) if own != label]
+            labels, names = ([each[place] for place in kept] for each in (old.labels, old.names))
+            self._parts = [(References(labels, names, old.pixels[kept]), embeddings[kept])]
+
+    def _joined(self) -> tuple[References, Tensor]:
+        with self._lock:
+            if len(self._parts) > 1:
+                parts, embeddings = zip(*self._parts, strict=True)
+                references = References(
+                    [label for part in parts for label in part.labels],
+                    [name for part in parts for name in part.names],
+                    np.concatenate([part.pixels for part in parts]),
+                )
+                self._parts = [(references, torch.cat(embeddings))]
+            return self._parts[0]
 
     def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
-        labels, names = self.references.labels, self.references.names
+        references, embeddings = self._joined()
+        labels, names = references.labels, references.names
         if not labels:
             raise TwincapsError("There are no references. Call `add` or `add_folder` first.")
         if top is not None and top < 1:
             raise UsageError(f"top is {top}. Give a whole number from 1 up.")
         threshold = self.model.calibration.threshold(len(labels), false_accept)
-        scores = self.model.scores(self.model.embed([queries]), self._embeddings).cpu()
+        scores = self.model.scores(self.model.embed([queries]), embeddings).cpu()
         classes = np.unique(np.array(labels, dtype=object), return_inverse=True)[1]
         totals = class_scores(scores, torch.from_numpy(classes), int(classes.max()) + 1)
         predictions = []

@@ -26,7 +26,10 @@ Images = ImageInput | Iterable[ImageInput]
 
 
 class Recognizer:
-    """A model and its references. Images may be paths, PIL images or arrays, one or many."""
+    """A model and its references. Threads may share it.
+
+    Images may be paths, open files, PIL images, arrays or tensors, one or many.
+    """
 
     def __init__(self, model: Siamese) -> None:
         self._model, self._index = model, Index(model)
@@ -44,7 +47,8 @@ class Recognizer:
 
     def save(self, path: PathLike) -> None:
         """The model and its references, in one file."""
-        save_model(self._model, path, self._index.references if self.labels else None)
+        references = self._index.references
+        save_model(self._model, path, references if references.labels else None)
 
     @property
     def labels(self) -> list[str]:
@@ -97,7 +101,7 @@ class Recognizer:
     def _chunks(self, images: Images) -> Iterator[Pixels]:
         each = _each(images)
         for start in range(0, len(each), EMBEDDING_BATCH):
-            yield self._model.preparation.stacked(each[start : start + EMBEDDING_BATCH])
+            yield self._model.preparation.stacked(each[start : start + EMBEDDING_BATCH], start)
 
 
 def read_references(
@@ -117,11 +121,17 @@ def read_references(
 
 
 def _each(images: Any) -> list[ImageInput]:
-    if isinstance(images, Tensor):
-        images = images.detach().cpu().numpy()
+    images = _without_torch(images)
     if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
         # Three axes are one image if the first or the last could be its channels.
         many = images.ndim == 4 or (images.ndim == 3 and min(images.shape[::2]) > 4)
     else:
-        many = isinstance(images, Iterable) and not isinstance(images, str | bytes)
-    return list(images) if many else [images]
+        is_one = isinstance(images, str | bytes) or hasattr(images, "read")
+        many = isinstance(images, Iterable) and not is_one
+    return [_without_torch(image) for image in images] if many else [images]
+
+
+def _without_torch(images: Any) -> Any:
+    if not isinstance(images, Tensor):
+        return images
+    return (images.float() if images.dtype == torch.bfloat16 else images).numpy(force=True)
