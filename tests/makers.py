@@ -55,6 +55,11 @@ def glyph(character, drawer=0):
     return draw_glyph(100 + character, 0, drawer)
 
 
+def likeness(one, other):
+    one, other = (x.ravel().astype(float) for x in (one, other))
+    return one @ other / np.linalg.norm(one) / np.linalg.norm(other)
+
+
 def save_glyph(path, character, drawer=0):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

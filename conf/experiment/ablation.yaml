@@ -7,6 +7,8 @@ defaults:
   - _self_
 
 title: Ablation
+data:
+  preparation_version: 1
 evaluation:
   protocols: [verification, within]
   baselines: []

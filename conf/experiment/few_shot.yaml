@@ -6,6 +6,8 @@ defaults:
   - _self_
 
 title: Few-shot classification on Vinyals's split
+data:
+  preparation_version: 1
 steps_by_model: {protonet: 5000, twincaps: 9000}
 trainer:
   max_steps: ${oc.select:steps_by_model.${model.name},${model.steps}}

@@ -7,6 +7,8 @@ defaults:
   - _self_
 
 title: twincaps on five alphabets
+data:
+  preparation_version: 1
 model:
   steps: 8000
 

@@ -7,3 +7,5 @@ defaults:
   - _self_
 
 title: twincaps on the background alphabets
+data:
+  preparation_version: 1

@@ -21,6 +21,7 @@ model:
   optimizer:
     lr: 2e-3
 data:
+  preparation_version: 1
   preparation: raw
 couples:
   classes: 10

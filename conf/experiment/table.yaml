@@ -10,6 +10,7 @@ defaults:
 title: The chapter's table
 loss: bce
 data:
+  preparation_version: 1
   augmentation:
     degrees: 10
     stretch: 0.11

@@ -79,7 +79,10 @@ def test_enrolled_references_answer_as_their_folder_and_suit_another_model(finis
     call("enroll", "references", "saved.safetensors").succeeded()
     shutil.rmtree("references")
     assert answers("saved.safetensors", "query.png") == expected
-    other = answers("saved.safetensors", "query.png", "--model", finished_run / "model.safetensors")
+    model = finished_run / "model.safetensors"
+    result = call("predict", "saved.safetensors", "query.png", "--json", "--model", model)
+    other = result.succeeded().records
+    assert "prepared by version 1, and this model has version 2" in result.err
     assert other[0]["label"] == "c01" and other[0]["score"] != expected[0]["score"]
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from tests.harness import BARE, FEW_GLYPHS, SHORT, TINY, call, metrics, rows, run
-from tests.makers import MODELS, class_folders
+from tests.makers import MODELS, class_folders, shipped_model
 from twincaps import Recognizer
 from twincaps.data import Omniglot
 from twincaps.models import load_model
@@ -34,6 +34,14 @@ def test_a_run_leaves_its_files(finished_run):
     assert np.load(finished_run / "trials.npz")["glyphs.test.within.5.1.1"].mean() == pytest.approx(
         row["accuracy"]
     )
+
+
+def test_the_config_chooses_the_preparations_version_unless_a_file_does(finished_run):
+    assert load_model(finished_run / "model.safetensors").preparation.version == 2
+    assert shipped_model("twincaps_small", "experiment=ablation").preparation.version == 1
+    train(*TINY, "data.preparation_version=3").failed(1, "version 3")
+    asked = ("model_path=pretrained", "data.preparation_version=2")
+    call("evaluate", *asked).failed(2, "trained with the preparation version `1`")
 
 
 def test_evaluate_gives_the_same_figures_again(finished_run):

@@ -10,17 +10,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
 from tests import forms
-from tests.makers import glyph
+from tests.makers import glyph, likeness
 from twincaps.data import Omniglot, Preparation
 from twincaps.errors import ImageError
 from twincaps.models import load_model
 
 INK = Preparation("ink", 48, 48)
-
-
-def likeness(one, other):
-    one, other = (x.ravel().astype(float) for x in (one, other))
-    return one @ other / np.linalg.norm(one) / np.linalg.norm(other)
 
 
 @pytest.mark.parametrize("form", forms.FORMS)

@@ -34,19 +34,26 @@ def widened(ink):
     return np.maximum(ink, np.minimum(shortfall / 2 + 1 - distance, 1))
 
 
-def framed(ink):
+def framed(ink, version):
     (row, column), spread = moments(ink)
     half = number("half-width of # spreads") * spread
+    if version > 1:
+        inked = np.argwhere(ink)
+        first, last = inked.min(0), inked.max(0) + 1
+        half = max(half, *(last - first) / 2)
+        row, column = np.clip((row, column), last - half, first + half)
     box = (column - half, row - half, column + half, row + half)
     square = Image.fromarray(ink.astype(np.float32)).resize((SIDE, SIDE), Image.BILINEAR, box)
     return np.asarray(square) * 255
 
 
 @pytest.mark.parametrize(("pen", "is_fine"), [(1, True), (3, True), (12, False)])
-def test_the_steps_give_the_same_pixels(pen, is_fine):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_steps_give_the_same_pixels(pen, is_fine, version):
     drawing = Image.new("L", (260, 240), 255)
     ImageDraw.Draw(drawing).line([(90, 80), (170, 95), (110, 160), (150, 150)], 0, pen)
+    ImageDraw.Draw(drawing).line([(150, 150), (150, 215)], 0, max(1, pen // 4))  # sticks out
     ink = 1 - np.asarray(drawing) / 255
-    (expected,) = Preparation("ink", SIDE, SIDE, version=1)(drawing)
-    np.testing.assert_allclose(framed(widened(ink)), expected, atol=1)
-    assert (np.abs(framed(ink) - expected).max() > 50) == is_fine
+    (expected,) = Preparation("ink", SIDE, SIDE, version)(drawing)
+    np.testing.assert_allclose(framed(widened(ink), version), expected, atol=1)
+    assert (np.abs(framed(ink, version) - expected).max() > 50) == is_fine

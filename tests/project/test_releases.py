@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.harness import ROOT, call, metrics
+from tests.harness import AWKWARD, ROOT, call, metrics
 from twincaps import Recognizer
 from twincaps.data import Preparation
 from twincaps.formats.split import read_split
@@ -20,6 +20,7 @@ from twincaps.formats.split import read_split
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
+SURROUNDED = ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png", "float.tif"]
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,13 @@ def expected():
 def test_preparation_1_gives_the_same_pixels(expected, kind):
     pixels = Preparation(kind, 16, 16, version=1).stacked(FORMAT_1 / name for name in IMAGES)
     np.testing.assert_allclose(pixels.astype(int), expected[kind], atol=1)
+
+
+@pytest.mark.parametrize("kind", ["ink", "raw", "photo"])
+def test_preparation_2_gives_the_same_pixels(kind):
+    paths = [*(FORMAT_1 / name for name in IMAGES), *(AWKWARD / name for name in SURROUNDED)]
+    pixels = Preparation(kind, 16, 16, version=2).stacked(paths)
+    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_2 / "pixels.npz")[kind], atol=1)
 
 
 def test_model_file_1_gives_the_same_embedding_and_probability(expected):
@@ -67,6 +75,7 @@ def test_checkpoint_1_resumes():
     result = call("train", "resume=run").succeeded()
     assert f"Resuming from step {stopped['global_step']}." in result.err
     assert metrics("run")["steps"] == 40 > stopped["global_step"]
+    assert metrics("run")["preparation"]["version"] == 1
     ended = torch.load("run/checkpoints/last.ckpt", weights_only=True)
     assert max(state["step"] for state in ended["optimizer_states"][0]["state"].values()) == 40
 

@@ -5,8 +5,10 @@ from PIL import Image
 
 from twincaps.errors import ImageError
 
+OVERSHOOT = 1.25  # resampling and sharpening leave some pixels above white
 
-def from_array(array: np.ndarray) -> Image.Image:
+
+def from_array(array: np.ndarray, version: int) -> Image.Image:
     if array.ndim == 3 and array.shape[2] > 4 >= array.shape[0]:
         array = array.transpose(1, 2, 0)
     if array.ndim == 3 and array.shape[2] == 1:
@@ -20,7 +22,13 @@ def from_array(array: np.ndarray) -> Image.Image:
     if not np.isfinite(array).all():
         raise ImageError("some pixels are NaN or infinite")
     if array.dtype != np.uint8:
-        white = next(level for level in (1, 255, max(65535, array.max())) if array.max() <= level)
+        white = _white(float(array.max()), version)
         darkest = min(0.0, float(array.min()))
-        array = ((array - darkest) / (white - darkest) * 255).round().astype(np.uint8)
+        array = ((array - darkest) / (white - darkest) * 255).round().clip(0, 255).astype(np.uint8)
     return Image.fromarray(array)
+
+
+def _white(brightest: float, version: int) -> float:
+    """Sensors give 10, 12 or 14 bits, which files keep in 16."""
+    levels, slack = ((1, 255), 1) if version == 1 else ((1, 255, 1023, 4095, 16383), OVERSHOOT)
+    return next((level for level in levels if brightest <= slack * level), max(65535, brightest))

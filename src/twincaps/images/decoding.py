@@ -33,9 +33,12 @@ if find_spec("pillow_heif"):
     FORMATS.append("HEIF")
 
 
-def decode(source: ImageInput) -> Image.Image:
-    """The first page, with a warning if there are more."""
-    with opened(source) as pages:
+def decode(source: ImageInput, version: int = 1) -> Image.Image:
+    """The first page, with a warning if there are more.
+
+    `version` is the preparation's, which says what is white in an array.
+    """
+    with opened(source, version) as pages:
         if len(pages) > 1:
             name = os.fspath(source) if isinstance(source, str | os.PathLike) else "A file"
             left = PagesLeft(f"{name} has {len(pages)} pages. Only the first is used.")
@@ -44,19 +47,19 @@ def decode(source: ImageInput) -> Image.Image:
 
 
 @contextmanager
-def opened(source: ImageInput) -> Iterator[list[Page]]:
+def opened(source: ImageInput, version: int = 1) -> Iterator[list[Page]]:
     """A function for each page, which decodes it. One page may fail, and the others still work."""
     with ExitStack() as stack:
         with _faults_named():
-            pages = _pages(source, stack)
+            pages = _pages(source, version, stack)
         yield [partial(_upright, page) for page in pages]
 
 
-def _pages(source: Any, stack: ExitStack) -> list[Page]:
+def _pages(source: Any, version: int, stack: ExitStack) -> list[Page]:
     if isinstance(source, Image.Image):
         return [lambda: source]
     if not (isinstance(source, str | os.PathLike | bytes) or hasattr(source, "read")):
-        return [lambda: from_array(np.asarray(source))]
+        return [lambda: from_array(np.asarray(source), version)]
     file = stack.enter_context(_as_file(source))
     file = file if file.seekable() else io.BytesIO(file.read())
     file.seek(0)

@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from twincaps.errors import ImageError, TwincapsError, UsageError
+from twincaps.images.arrays import from_array
 from twincaps.images.decoding import ImageInput, decode
-from twincaps.images.ink import brightness, centred_ink
+from twincaps.images.framing import framed
+from twincaps.images.ink import find_ink
+from twincaps.images.shades import best_shade, brightness
 
 Pixels = NDArray[np.uint8]
 
-VERSION = 1
+VERSION = 2
 KINDS = ("ink", "raw", "photo")
 MAX_SIDE = 1024
 
@@ -29,7 +32,9 @@ class Preparation:
     version: int = VERSION
 
     def __post_init__(self) -> None:
-        if self.version != VERSION:
+        if type(self.version) is not int or self.version < 1:
+            raise UsageError(f"The preparation's version is {self.version!r}. Use 1 to {VERSION}.")
+        if self.version > VERSION:
             raise TwincapsError(
                 f"The model needs version {self.version} of the image preparation, and this "
                 f"twincaps has version {VERSION}. Upgrade twincaps."
@@ -56,7 +61,7 @@ class Preparation:
     def _named(self, source: ImageInput, index: int | None) -> Pixels:
         """An error names the image by its path, or else by its index."""
         try:
-            planes = self._planes(decode(source))
+            planes = self._planes(decode(source, self.version))
         except ImageError as error:
             if isinstance(source, str | os.PathLike):
                 raise ImageError(f"{os.fspath(source)}: {error}") from error
@@ -67,18 +72,23 @@ class Preparation:
 
     def _planes(self, image: Image.Image) -> NDArray[np.float32]:
         if self.kind == "ink":
-            return centred_ink(image, self.height, self.width)[None]
+            ink = find_ink(self._grey(image), self.version)
+            return framed(ink, self.height, self.width, self.version)[None]
         return self._photo(image) if self.kind == "photo" else self._raw(image)
 
+    def _grey(self, image: Image.Image) -> Image.Image:
+        return brightness(image) if self.version == 1 else best_shade(image)
+
     def _raw(self, image: Image.Image) -> NDArray[np.float32]:
-        grey = brightness(image).resize((self.width, self.height), Image.Resampling.BILINEAR)
+        grey = self._grey(image).resize((self.width, self.height), Image.Resampling.BILINEAR)
         plane = _stretched(grey)
         return (1 - plane if plane.mean() > 0.5 else plane)[None]
 
     def _photo(self, image: Image.Image) -> NDArray[np.float32]:
         if image.mode.startswith(("I", "F")):  # Pillow would clip these to 8 bits
             deep = np.asarray(image, dtype=np.float32)
-            image = decode(deep / 65535 if image.mode.startswith("I;16") else deep)
+            is_full_range = self.version == 1 and image.mode.startswith("I;16")
+            image = from_array(deep / 65535 if is_full_range else deep, self.version)
         sheet = Image.new("RGBA", image.size, "white")
         colour = Image.alpha_composite(sheet, image.convert("RGBA")).convert("RGB")
         if all(low == high for low, high in colour.getextrema()):  # type: ignore[misc]

@@ -25,7 +25,7 @@ from twincaps.models import Siamese
 Made = TypeVar("Made")
 
 NOT_ARGUMENTS = ("_target_", "_partial_")
-NOT_FOR_THE_SOURCE = ("name", "preparation", "augmentation", "steps")
+NOT_FOR_THE_SOURCE = ("name", "preparation", "preparation_version", "augmentation", "steps")
 FROM_THE_FILE = ("model.encoder", "model.head", "model.height", "model.width")
 
 
@@ -71,14 +71,15 @@ def new_model(config: Config) -> Siamese:
     if config["init"] is not None:
         return stored_model(config, "init")
     with settings_of("model"):
-        settings = config["model"]
+        settings, data = config["model"], config["data"]
         for part in ("encoder", "head"):
             given = [key for key in settings[part] if key not in NOT_ARGUMENTS]
             with suppress(ImportError, AttributeError):  # building says so in better words
                 target = resolve_name(settings[part]["_target_"])
                 refuse_unknown_arguments(f"model.{part}", given, target)
+        version = data.get("preparation_version", 1)  # the first release's configs have no such key
         preparation = Preparation(
-            config["data"]["preparation"], settings["height"], settings["width"]
+            data["preparation"], settings["height"], settings["width"], version
         )
         return Siamese(
             settings["name"],
@@ -92,12 +93,12 @@ def new_model(config: Config) -> Siamese:
 def stored_model(config: Config, key: str) -> Siamese:
     """The file supplies the architecture and the preparation."""
     model = load_model(str(config[key]), config["trust"])
-    wanted, found = config["data"]["preparation"], model.preparation.kind
-    if wanted != found and "data.preparation" in typed_keys(config):
-        raise UsageError(
-            f"{key}={config[key]} was trained with the `{found}` preparation, and cannot use "
-            f"`{wanted}`. Leave out data.preparation, or train a new model."
-        )
+    for name, found in preparation_keys(model.preparation).items():
+        if (wanted := config["data"].get(name)) != found and f"data.{name}" in typed_keys(config):
+            raise UsageError(
+                f"{key}={config[key]} was trained with the {name.replace('_', ' ')} `{found}`, and "
+                f"cannot use `{wanted}`. Leave out data.{name}, or train a new model."
+            )
     for typed in typed_keys(config):
         if typed.startswith(FROM_THE_FILE):
             held = {"model": model.architecture | asdict(model.preparation)}
@@ -107,6 +108,11 @@ def stored_model(config: Config, key: str) -> Siamese:
                     "effect. Leave it out, or train a new model."
                 )
     return model
+
+
+def preparation_keys(preparation: Preparation) -> Config:
+    """As the `data` group has them."""
+    return {"preparation": preparation.kind, "preparation_version": preparation.version}
 
 
 def _select(config: Config, key: str) -> object:

@@ -125,7 +125,7 @@ def _as_used(
         "model": config["model"]
         | {"name": model.name, "height": preparation.height, "width": preparation.width}
         | model.blueprints,
-        "data": config["data"] | {"preparation": preparation.kind},
+        "data": config["data"] | assembly.preparation_keys(preparation),
         "couples": config["couples"] | vars(data.couples),
         "trainer": config["trainer"]
         | {k: settings.lightning_arguments()[k] for k in ("accelerator", "devices", "precision")},

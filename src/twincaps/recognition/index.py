@@ -14,6 +14,7 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.model_file import References
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import Siamese, class_scores
+from twincaps.progress import log
 
 
 class Match(NamedTuple):
@@ -117,6 +118,12 @@ def converted(references: References, old: Preparation, new: Preparation) -> Ref
             f"The references were prepared as `{old.kind}` at {old.height}×{old.width}, and this "
             f"model needs `{new.kind}` at {new.height}×{new.width}. "
             "Enroll the original images with this model."
+        )
+    if old.version != new.version:
+        log.warning(
+            "The references were prepared by version %d, and this model has version %d. They will "
+            "work, but it is better to enroll the original images with this model.",
+            *(old.version, new.version),
         )
     pixels = functional.interpolate(
         torch.tensor(references.pixels), new.shape[1:], mode="bilinear", antialias=True

@@ -1,0 +1,52 @@
+"""Measures of a picture with one channel."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Plane = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+Box = tuple[slice, slice]
+
+NEIGHBOURS = np.ones((3, 3), dtype=bool)
+
+
+def moments(ink: Plane) -> tuple[NDArray[np.float64], float]:
+    """The centroid (row, column), and the standard deviation along an axis."""
+    centre, variance = np.zeros(2), 0.0
+    for axis in (0, 1):
+        weights = ink.sum(1 - axis, dtype=np.float64) / ink.sum(dtype=np.float64)
+        positions = np.arange(len(weights)) + 0.5
+        centre[axis] = weights @ positions
+        variance += weights @ (positions - centre[axis]) ** 2 / 2
+    return centre, float(np.sqrt(variance + 1 / 12))  # a lone pixel has a width too
+
+
+def pen_width(ink: Plane) -> float:
+    """A stroke's area over its length."""
+    return float(2 * ink.sum() / np.hypot(*np.gradient(np.pad(ink, 2))).sum())
+
+
+def bounds(ink: Plane | Mask) -> Box:
+    rows, columns = np.flatnonzero(ink.any(1)), np.flatnonzero(ink.any(0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+def reach(marked: Mask, paper: Mask) -> float:
+    """The greater of the shares of the paper's height and width that the marks span."""
+    return float(np.divide(marked[bounds(marked)].shape, paper[bounds(paper)].shape).max())
+
+
+def full_strength(contrast: Plane) -> float:
+    """The contrast in the middle of a stroke."""
+    return float(np.quantile(contrast[contrast > contrast.max() / 2], 0.75))
+
+
+def noise(grey: Plane, lag: int = 1) -> float:
+    """The paper's standard deviation, from the median difference of nearby pixels."""
+    flat = grey.ravel()
+    return float(np.median(np.abs(flat[lag:] - flat[:-lag]))) if flat.size > lag else 0.0
+
+
+def edge(plane: np.ndarray, depth: int) -> np.ndarray:
+    sides = plane[:depth], plane[-depth:], plane[:, :depth], plane[:, -depth:]
+    return np.concatenate([side.ravel() for side in sides])

@@ -1,0 +1,112 @@
+"""Tell a form's box, rules and squares from a symbol that is itself a box, a bar or a grid."""
+
+import numpy as np
+from scipy import ndimage
+
+from twincaps.images.lines import Line, find_lines, rubbed_out
+from twincaps.images.planes import (
+    NEIGHBOURS,
+    Mask,
+    Plane,
+    bounds,
+    edge,
+    full_strength,
+    noise,
+    pen_width,
+    reach,
+)
+
+FINE = 0.025  # of its length: a symbol's own strokes are wider
+FILLS = 0.85  # of the picture or the box, as the rest of a tightly cropped symbol does
+MIN_BOX = 32
+MIN_SIDE_FOR_SHADE = 64  # in a smaller picture, a letter's hairlines are faint too
+
+
+def without_ruling(contrast: Plane, paper: Mask) -> Plane:
+    """Lines go only if they leave a drawing behind, which they are no part of."""
+    if (rest := _without_box(contrast)) is not None:
+        return rest
+    if (rest := _without_rules(contrast, paper)) is None:
+        return contrast
+    unboxed = _without_box(rest)
+    return rest if unboxed is None else unboxed
+
+
+def _marked(contrast: Plane) -> Mask:
+    least = max(0.12 * full_strength(contrast), 4 * noise(contrast))
+    return np.asarray(contrast > min(least, contrast.max() / 2))
+
+
+def _without_box(contrast: Plane) -> Plane | None:
+    marked = _marked(contrast)
+    marks = ndimage.label(marked, NEIGHBOURS)[0]
+    box = max(ndimage.find_objects(marks), key=lambda box: marks[box].size)
+    marked, inner = marked[box], contrast[box]
+    if min(marked.shape) < MIN_BOX or marked.mean() > 0.5:
+        return None
+    if not all(_runs_along(np.rot90(marked, k)) for k in range(4)):
+        return None
+    lines = find_lines(inner, marked, np.ones_like(marked), share=0.8, gap=0)
+    if not 2 <= sum(line.upright for line in lines) <= len(lines) - 2:
+        return None
+    if any(line.width > 2 * FINE * line.length for line in lines):
+        return None
+    if (drawing := _drawing_among(lines, inner, is_box=True)) is None:
+        return None
+    rest = np.zeros_like(contrast)  # what is outside, such as a caption, goes too
+    rest[box] = drawing
+    return rest
+
+
+def _runs_along(marked: Mask) -> bool:
+    return bool(marked[: len(marked) // 4].any(0).mean() > 0.8)
+
+
+def _without_rules(contrast: Plane, paper: Mask) -> Plane | None:
+    marked = _marked(contrast)
+    if reach(marked, paper) < FILLS:
+        return None
+    lines = find_lines(contrast, marked, paper, share=0.92, gap=0.03)
+    faint = [line for line in lines if _is_faint(line, full_strength(contrast))]
+    for chosen in (lines, faint):
+        if chosen and (drawing := _drawing_among(chosen, contrast, is_box=False)) is not None:
+            return drawing
+    return None
+
+
+def _drawing_among(lines: list[Line], contrast: Plane, is_box: bool) -> Plane | None:
+    rest = rubbed_out(contrast, lines)
+    if rest.max() <= max(7 * noise(contrast), 0.1 * contrast.max()):
+        return None
+    rest = _without_crumbs(rest, lines)
+    strength = full_strength(rest)
+    drawing = rest > 0.4 * strength
+    size, widest = max(drawing[bounds(drawing)].shape), max(line.width for line in lines)
+    pen = pen_width(np.clip(rest / strength, 0, 1) * ndimage.binary_dilation(drawing))
+    if size < max(3 * widest, 8):
+        return None
+    other_pen = not 0.7 * pen < widest < 2 * pen or lines[0].contrast > 1.5 * strength
+    if all(_is_faint(line, strength) for line in lines) or (is_box and other_pen):
+        return rest
+    fineness = max(line.width / line.length for line in lines)
+    is_apart = reach(drawing, np.ones_like(drawing)) < FILLS and (other_pen or size > 3 * pen)
+    # At the picture's edge, the drawing may be the rest of a tightly cropped symbol.
+    return rest if is_apart and fineness < FINE / (2 if edge(drawing, 1).any() else 1) else None
+
+
+def _is_faint(line: Line, strength: float) -> bool:
+    return line.contrast < 0.6 * strength and line.length >= MIN_SIDE_FOR_SHADE
+
+
+def _without_crumbs(rest: Plane, lines: list[Line]) -> Plane:
+    """Small, thin marks beside a line: its frayed edges, its crossings, a rounded corner."""
+    bands = np.logical_or.reduce([line.turned(line.band) for line in lines])
+    marked = _marked(rest)
+    marks, count = ndimage.label(marked, NEIGHBOURS)
+    area = np.bincount(marks[marked], minlength=count + 1)
+    thick = ndimage.minimum_filter(marked, max(line.clearance for line in lines), mode="constant")
+    crumbs = np.zeros(count + 1, dtype=bool)
+    crumbs[marks[ndimage.binary_dilation(bands, NEIGHBOURS)]] = True
+    crumbs[marks[thick]] = crumbs[0] = False
+    crumbs &= area < 0.15 * area.max()
+    return np.asarray(rest * ~ndimage.binary_dilation(crumbs[marks], NEIGHBOURS))

@@ -1,0 +1,114 @@
+"""Version 2 of the preparation: what is round a symbol is not ink, and all of the symbol is."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
+
+from tests import stationery
+from tests.harness import AWKWARD, ROOT
+from tests.makers import glyph, likeness
+from twincaps import Recognizer
+from twincaps.data import Preparation
+from twincaps.models import load_model
+
+FIRST, SECOND = (Preparation("ink", 48, 48, version) for version in (1, 2))
+BOX = [(40, 40), (200, 40), (200, 200), (40, 200), (40, 40)]
+ACROSS, DOWN = [(40, 120), (200, 120)], [(120, 40), (120, 200)]
+SYMBOLS = {
+    "box": [BOX],
+    "bar": [ACROSS],
+    "cross": [ACROSS, DOWN],
+    "grid": [BOX, ACROSS, DOWN],
+    "crossed box": [BOX, [(40, 40), (200, 200)], [(200, 40), (40, 200)]],
+    "dotted box": [BOX, [(117, 120), (123, 120)]],
+    "seven": [[(40, 40), (200, 40), (90, 200)]],
+}
+
+
+def drawn(strokes, pen):
+    page = Image.new("L", (240, 240), 255)
+    for stroke in strokes:
+        ImageDraw.Draw(page).line(stroke, 0, pen, "curve")
+    return page
+
+
+@pytest.mark.parametrize(
+    "name", ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png"]
+)
+def test_an_awkward_picture_is_answered_as_the_clean_one(name):
+    model = load_model()
+    model.preparation = SECOND
+    recognizer = Recognizer(model)
+    recognizer.add_folder(ROOT / "examples/symbols/references")
+    found, clean = recognizer.predict([AWKWARD / name, AWKWARD / "clean.png"])
+    assert (found.label, found.known) == ("key", True)
+    assert found.score == pytest.approx(clean.score, abs=1.5)
+
+
+@pytest.mark.parametrize("kind", stationery.KINDS)
+def test_any_stationery_gives_the_clean_drawing(kind):
+    random = np.random.default_rng(0)
+    for character in range(3):
+        page = kind(glyph(character), random)
+        for each in (page, stationery.scanned(page, random)):
+            assert likeness(SECOND(each), SECOND(glyph(character))) > 0.9
+
+
+@pytest.mark.parametrize("name", ["box.png", "squared.png", "desk.jpg"])
+def test_a_large_photo_gives_what_a_small_one_does(name):
+    small = Image.open(AWKWARD / name)
+    assert likeness(SECOND(ImageOps.scale(small, 6)), SECOND(small)) > 0.95
+
+
+@pytest.mark.parametrize("name", SYMBOLS)
+@pytest.mark.parametrize("pen", [3, 8, 14])
+def test_a_symbol_of_straight_lines_keeps_them(name, pen):
+    symbol = drawn(SYMBOLS[name], pen)
+    expected = FIRST(symbol)
+    assert likeness(SECOND(symbol), expected) > 0.9
+    if name != "bar":  # which would leave no paper
+        tight = symbol.crop(ImageOps.invert(symbol).getbbox())
+        assert likeness(SECOND(tight), expected) > 0.9
+
+
+@pytest.mark.parametrize("kind", [stationery.boxed, stationery.ruled])
+@pytest.mark.parametrize("name", ["box", "bar", "grid"])
+def test_a_symbol_of_straight_lines_is_told_from_those_of_its_paper(kind, name):
+    symbol = drawn(SYMBOLS[name], 8)
+    assert likeness(SECOND(kind(symbol, np.random.default_rng(0))), SECOND(symbol)) > 0.9
+
+
+def test_a_cell_that_is_cut_out_along_its_box_gives_the_drawing():
+    cell = ImageOps.expand(ImageOps.expand(glyph(0), 20, 255), 3, 0)
+    assert likeness(SECOND(cell), SECOND(glyph(0))) > 0.99
+
+
+def test_a_solid_symbol_with_holes_is_no_sheet_of_paper():
+    symbol = Image.new("L", (240, 240), 255)
+    ImageDraw.Draw(symbol).rectangle((40, 40, 200, 200), 0)
+    ImageDraw.Draw(symbol).line([(80, 80), (160, 100), (100, 160)], 255, 6)
+    assert np.array_equal(SECOND(symbol), FIRST(symbol))
+
+
+@pytest.mark.parametrize("gap", [25, 50, 75])
+@pytest.mark.parametrize("turns", range(4))
+def test_a_dot_well_clear_of_a_narrow_letter_is_in_the_frame(gap, turns):
+    letter = drawn([[(120, 110), (120, 210)], [(116, 110 - gap), (124, 110 - gap)]], 8)
+    assert ndimage.label(SECOND(letter.rotate(90 * turns))[0] > 127)[1] == 2
+
+
+def test_a_speck_does_not_shrink_the_symbol():
+    letter = drawn([[(120, 110), (120, 210)]], 8)
+    dusty = letter.copy()
+    dusty.paste(0, (120, 65, 122, 67))
+    assert np.array_equal(SECOND(dusty), SECOND(letter))
+
+
+@pytest.mark.parametrize("name", ["twelve_bit.tif", "float.tif"])
+def test_a_deep_photo_matches_its_twin_of_eight_bits(name):
+    deep = np.array(Image.open(AWKWARD / name))
+    twin = (deep / 16 if name == "twelve_bit.tif" else deep * 255).clip(0, 255).astype("uint8")
+    prepare = Preparation("photo", 32, 32)
+    for source in (AWKWARD / name, deep):
+        np.testing.assert_allclose(prepare(source).astype(int), prepare(twin), atol=2)
