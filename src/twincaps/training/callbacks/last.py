@@ -31,7 +31,9 @@ class LastCheckpoint(Checkpoint):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.should_stop |= self._ended_early
         self._saved_at = time.monotonic()
-        # The loggers' count of steps moves after a checkpoint is saved, and would resume one short.
+
+    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
+        # The loggers' count of steps would resume one short from a checkpoint saved at validation.
         trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step
 
     def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
