@@ -11,6 +11,8 @@ import torch
 from lightning import Callback
 from torch import nn
 
+from twincaps.jobs.processes import noting_signals
+
 
 def callback(kind, **arguments):
     settings = {"_target_": f"{__name__}.{kind.__name__}", **arguments}
@@ -107,3 +109,13 @@ def fail_on_second_node():
     if os.environ["NODE_RANK"] == "1":
         raise ValueError("no such disk")
     return Callback()
+
+
+class MissesASignal(Callback):
+    """Asks its parent to stop the job, and is deaf while the parent passes that on."""
+
+    def setup(self, trainer, module, stage):
+        with noting_signals(signal.SIGTERM) as received:
+            os.kill(os.getppid(), signal.SIGTERM)
+            while not received:
+                time.sleep(0.02)

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.harness import MICRO, call, metrics, started, twincaps, wait_for
-from tests.parts import Interrupt, callback
+from tests.parts import Interrupt, MissesASignal, callback
 
 JOB = (*MICRO, "trainer.max_steps=30", "trainer.validations=3")
 LAST = "run/checkpoints/last.ckpt"
@@ -57,6 +57,12 @@ def test_a_ddp_sweep_stops_on_sigterm_and_goes_on_when_run_again():
     step = torch.load(job / "checkpoints/last.ckpt", weights_only=True)["global_step"]
     assert step < 120 and f"Resuming from step {step}." in twincaps(*sweep).succeeded().err
     assert metrics(job)["ranks"] == 2
+
+
+def test_a_job_that_misses_the_signal_as_it_starts_still_stops():
+    endless = (*MICRO, f"trainer.max_steps={10**8}", *callback(MissesASignal))
+    twincaps("train", "-m", *endless, "hydra.sweep.dir=sweep").failed(143)
+    assert any(Path("sweep").glob("*/checkpoints/last.ckpt"))
 
 
 def test_under_submitit_either_signal_saves_requeues_and_resumes(pytestconfig, monkeypatch):

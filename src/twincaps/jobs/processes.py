@@ -25,6 +25,7 @@ from twincaps.jobs.startup import job_runner
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SECONDS_TO_FOLLOW = 10  # once a rank has failed, for the others to end by themselves
+SECONDS_TO_RESEND = 5  # a process that is still starting can miss a signal
 
 
 class JobFailed(TwincapsError):
@@ -104,7 +105,7 @@ def _rank_environments(trainer: Config) -> list[dict[str, str]]:
 
 def _watch(ranks: Sequence[BaseProcess], folder: Path, stop_requested: Callable[[], int]) -> int:
     """Wait until the ranks have ended, or are not worth waiting for. Return the signal sent."""
-    sent, deadline = 0, float("inf")
+    sent, next_sending, deadline = 0, 0.0, float("inf")
     while time.monotonic() < deadline:
         codes = [rank.exitcode for rank in ranks]
         for place, code in enumerate(codes):
@@ -118,8 +119,10 @@ def _watch(ranks: Sequence[BaseProcess], folder: Path, stop_requested: Callable[
         # The file is how a failure on one node reaches the others.
         if any(codes) or (folder / FAILURE).exists():
             deadline = min(deadline, time.monotonic() + SECONDS_TO_FOLLOW)
-        if not sent and codes[0] is None and (sent := stop_requested()) and ranks[0].pid:
+        is_due = codes[0] is None and time.monotonic() >= next_sending
+        if is_due and (sent := sent or stop_requested()) and ranks[0].pid:
             os.kill(ranks[0].pid, sent)  # the ranks agree on it among themselves
+            next_sending = time.monotonic() + SECONDS_TO_RESEND
         time.sleep(0.05)
     return sent
 
