@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from scipy import ndimage
 
 from tests import stationery
@@ -10,7 +10,6 @@ from tests.harness import AWKWARD, ROOT
 from tests.makers import glyph, likeness
 from twincaps import Recognizer
 from twincaps.data import Preparation
-from twincaps.models import load_model
 
 FIRST, SECOND = (Preparation("ink", 48, 48, version) for version in (1, 2))
 BOX = [(40, 40), (200, 40), (200, 200), (40, 200), (40, 40)]
@@ -37,9 +36,7 @@ def drawn(strokes, pen):
     "name", ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png"]
 )
 def test_an_awkward_picture_is_answered_as_the_clean_one(name):
-    model = load_model()
-    model.preparation = SECOND
-    recognizer = Recognizer(model)
+    recognizer = Recognizer.load()
     recognizer.add_folder(ROOT / "examples/symbols/references")
     found, clean = recognizer.predict([AWKWARD / name, AWKWARD / "clean.png"])
     assert (found.label, found.known) == ("key", True)
@@ -112,3 +109,13 @@ def test_a_deep_photo_matches_its_twin_of_eight_bits(name):
     prepare = Preparation("photo", 32, 32)
     for source in (AWKWARD / name, deep):
         np.testing.assert_allclose(prepare(source).astype(int), prepare(twin), atol=2)
+
+
+@pytest.mark.parametrize("blur", [0, 2])
+def test_bold_print_in_a_tight_crop_is_not_taken_for_its_paper(blur):
+    for letter in "abdegnors248BOS":
+        page = Image.new("L", (100, 100), 225)
+        ImageDraw.Draw(page).text((25, 10), letter, 70, ImageFont.load_default(60), stroke_width=2)
+        box = page.point(lambda shade: shade < 150).getbbox()
+        page = page.filter(ImageFilter.GaussianBlur(blur))
+        assert likeness(SECOND(page.crop(box)), SECOND(page)) > 0.9, letter

@@ -11,6 +11,7 @@ from scipy import ndimage
 from twincaps.errors import ImageError
 from twincaps.images.planes import (
     NEIGHBOURS,
+    Corners,
     Mask,
     Plane,
     bounds,
@@ -28,10 +29,12 @@ MIN_CONTRAST = 0.02  # of the brightest pixel
 FAINT = 0.3  # below this contrast, the ink might be only noise or shade
 MIN_SIGNAL_TO_NOISE = 7.0
 CROWDED = 0.3  # detail of this share of the range means that ink covers over a tenth
+CLOSE = 0.19  # and of this share, that the crop is close
+DOUBT = 0.6  # in standard deviations
 
 
-def find_ink(grey: Image.Image, version: int) -> Plane:
-    """Coverage in [0, 1], cut to the ink's bounds.
+def find_ink(grey: Image.Image, version: int) -> tuple[Plane, Corners]:
+    """Coverage in [0, 1], cut to the ink's bounds, and those bounds in the picture.
 
     It searches a reduced copy, and looks again more closely while the mark is a small part of it.
     """
@@ -44,8 +47,11 @@ def find_ink(grey: Image.Image, version: int) -> Plane:
         right = min(grey.width, int(columns[-1] + margin) * factor)
         bottom = min(grey.height, int(rows[-1] + margin) * factor)
         if max(right - left, bottom - top) < max(grey.size) / 2:
-            return find_ink(grey.crop((left, top, right, bottom)), version)
-    return ink[bounds(ink)]
+            ink, (x0, y0, x1, y1) = find_ink(grey.crop((left, top, right, bottom)), version)
+            return ink, (left + x0, top + y0, left + x1, top + y1)
+    left, top = (int(axis[0]) * factor for axis in (columns, rows))
+    right, bottom = (int(axis[-1] + 1) * factor for axis in (columns, rows))
+    return ink[bounds(ink)], (left, top, min(grey.width, right), min(grey.height, bottom))
 
 
 def _coverage(grey: Plane, version: int) -> Plane:
@@ -73,11 +79,33 @@ def _contrast(grey: Plane, version: int) -> Plane:
         paper = margin[0]
         ink_is_dark = paper - grey.min() > grey.max() - paper
         return np.asarray(paper - grey if ink_is_dark else grey - paper)
-    if _detail(grey).std() > CROWDED * np.ptp(grey):
-        # Thick ink may cover most of the picture, or run along its edge, but seldom does both.
-        ink_is_dark = grey.mean() + edge(grey, depth=1).mean() > grey.min() + grey.max()
-        return _contrast_in_tight_crop(grey, ink_is_dark)
-    return _contrast_on_uneven_paper(grey)
+    detail = _detail(grey)
+    is_dark = None
+    if version > 1 and detail.std() > CLOSE * np.ptp(grey):
+        is_dark = _ink_is_dark_in_close_crop(grey, detail)
+        if np.ptp(grey) > FAINT * np.abs(grey).max() and _reaches_each_side(grey, is_dark):
+            return _contrast_in_tight_crop(grey, is_dark)
+    if detail.std() > CROWDED * np.ptp(grey):
+        if is_dark is None:
+            # Thick ink may cover most of the picture, or run along its edge, but seldom does both.
+            is_dark = grey.mean() + edge(grey, depth=1).mean() > grey.min() + grey.max()
+        return _contrast_in_tight_crop(grey, is_dark)
+    return _contrast_on_uneven_paper(grey, is_dark)
+
+
+def _ink_is_dark_in_close_crop(grey: Plane, detail: Plane) -> bool:
+    """Bold print covers half of its box, so the rarer shade alone does not tell.
+
+    The edge and the corners are mostly paper. In doubt, the ink is dark, as most ink is.
+    """
+    skew = np.mean(detail * detail * detail) / detail.std() ** 3
+    rim = edge(grey, depth=1).mean() + grey[[0, 0, -1, -1], [0, -1, 0, -1]].mean()
+    return bool(skew - (rim - 2 * grey.mean()) / grey.std() < DOUBT)
+
+
+def _reaches_each_side(grey: Plane, ink_is_dark: bool) -> bool:
+    ink = (grey.max() - grey if ink_is_dark else grey - grey.min()) / np.ptp(grey)
+    return all(side.max() > 0.35 for side in (ink[0], ink[-1], ink[:, 0], ink[:, -1]))
 
 
 def _is_cut_along_a_box(grey: Plane) -> bool:
@@ -91,12 +119,15 @@ def _contrast_in_tight_crop(grey: Plane, ink_is_dark: bool) -> Plane:
     return np.asarray(np.median(page[page > page.mean()]) - page)
 
 
-def _contrast_on_uneven_paper(grey: Plane) -> Plane:
+def _contrast_on_uneven_paper(grey: Plane, ink_is_dark: bool | None) -> Plane:
+    """Only for a close crop is the ink's shade known already."""
     if noise(grey) > 0.02 * np.ptp(grey):
         grey = ndimage.gaussian_filter(grey, max(0.6, max(grey.shape) / 400))
-    # Ink is the rarer shade, so it skews the detail its way. A shadow's edge is symmetric.
-    detail = _detail(grey)
-    ink_is_dark = np.sum(detail * detail * detail) <= 0
+    is_close = ink_is_dark is not None
+    if not is_close:
+        # Ink is the rarer shade, so it skews the detail its way. A shadow's edge is symmetric.
+        detail = _detail(grey)
+        ink_is_dark = bool(np.sum(detail * detail * detail) <= 0)
     page = grey if ink_is_dark else -grey
     # Closing paints over strokes but follows shadows. A shadow reaches the picture's edge,
     # so anything darker than all of the edge is a solid shape.
@@ -104,7 +135,8 @@ def _contrast_on_uneven_paper(grey: Plane) -> Plane:
     paper = np.maximum(paper, edge(paper, depth=1).min())
     contrast = paper - page
     contrast -= np.quantile(contrast, 0.3)
-    if contrast.max() < FAINT * np.abs(grey).max():
+    # In a close crop, the strokes themselves would pass for the paper's grain.
+    if (np.ptp(grey) if is_close else contrast.max()) < FAINT * np.abs(grey).max():
         _refuse_if_only_shade(page)
     # A shadow dims ink and paper alike, so restore the contrast that it took.
     light = np.abs(paper) + 0.15 * np.abs(grey).max()

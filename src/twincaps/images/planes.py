@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 Plane = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Box = tuple[slice, slice]
+Corners = tuple[int, int, int, int]  # left, top, right, bottom
 
 NEIGHBOURS = np.ones((3, 3), dtype=bool)
 

@@ -13,9 +13,13 @@ from twincaps.images.arrays import from_array
 from twincaps.images.decoding import ImageInput, decode
 from twincaps.images.framing import framed
 from twincaps.images.ink import find_ink
+from twincaps.images.planes import Corners
 from twincaps.images.shades import best_shade, brightness
 
 Pixels = NDArray[np.uint8]
+# For each image: its ink's left, top, right and bottom, then its own width and height.
+Places = NDArray[np.int32]
+PLACE_SIZE = 6
 
 VERSION = 2
 KINDS = ("ink", "raw", "photo")
@@ -52,29 +56,38 @@ class Preparation:
 
     def __call__(self, source: ImageInput) -> Pixels:
         """Shape (channels, height, width). In a drawing, paper is 0 and ink is 255."""
-        return self._named(source, None)
+        return self._named(source, None)[0]
 
     def stacked(self, sources: Iterable[ImageInput], first_index: int = 0) -> Pixels:
-        each = [self._named(source, index) for index, source in enumerate(sources, first_index)]
-        return np.array(each, np.uint8).reshape(-1, *self.shape)
+        return self.with_places(sources, first_index)[0]
 
-    def _named(self, source: ImageInput, index: int | None) -> Pixels:
+    def with_places(
+        self, sources: Iterable[ImageInput], first_index: int = 0
+    ) -> tuple[Pixels, Places]:
+        each = [self._named(source, index) for index, source in enumerate(sources, first_index)]
+        return (
+            np.array([pixels for pixels, _ in each], np.uint8).reshape(-1, *self.shape),
+            np.array([place for _, place in each], np.int32).reshape(-1, PLACE_SIZE),
+        )
+
+    def _named(self, source: ImageInput, index: int | None) -> tuple[Pixels, tuple[int, ...]]:
         """An error names the image by its path, or else by its index."""
         try:
-            planes = self._planes(decode(source, self.version))
+            image = decode(source, self.version)
+            planes, corners = self._planes(image)
         except ImageError as error:
             if isinstance(source, str | os.PathLike):
                 raise ImageError(f"{os.fspath(source)}: {error}") from error
             if index is not None:
                 raise ImageError(f"The image at index {index}: {error}") from error
             raise
-        return (planes.clip(0, 1) * 255).round().astype(np.uint8)
+        return (planes.clip(0, 1) * 255).round().astype(np.uint8), (*corners, *image.size)
 
-    def _planes(self, image: Image.Image) -> NDArray[np.float32]:
+    def _planes(self, image: Image.Image) -> tuple[NDArray[np.float32], Corners]:
         if self.kind == "ink":
-            ink = find_ink(self._grey(image), self.version)
-            return framed(ink, self.height, self.width, self.version)[None]
-        return self._photo(image) if self.kind == "photo" else self._raw(image)
+            ink, corners = find_ink(self._grey(image), self.version)
+            return framed(ink, self.height, self.width, self.version)[None], corners
+        return self._photo(image) if self.kind == "photo" else self._raw(image), (0, 0, *image.size)
 
     def _grey(self, image: Image.Image) -> Image.Image:
         return brightness(image) if self.version == 1 else best_shade(image)

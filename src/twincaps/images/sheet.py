@@ -10,6 +10,7 @@ THUMBNAIL = 64  # the side at which areas are told from strokes
 MIN_SIDE = 48  # in a smaller picture, a bold symbol with a hole looks the same
 MIN_SHARE = 0.05  # of the picture
 MAX_MARKED = 0.25  # of the sheet
+MAX_CHALK = 0.08  # of a dark sheet's side: the widest light stroke
 MIN_SURROUND = 4  # in pens: a narrower one may be a stroke
 
 
@@ -102,8 +103,9 @@ def _is_paper(area: Mask, grey: Plane, ground: Plane) -> bool:
         or pen_width(surround) < MIN_SURROUND * pen
     ):
         return False
-    shade = np.median(ground[~area])
-    if shade > paper and abs(np.quantile(grey[marks], 0.9) - shade) < 0.1 * (shade - paper):
+    shade, lightest = np.median(ground[~area]), np.quantile(grey[marks], 0.9)
+    are_holes = lightest > paper and pen > MAX_CHALK * side  # which a blur leaves darker than paper
+    if shade > paper and (are_holes or abs(lightest - shade) < 0.1 * (shade - paper)):
         return False  # the marks are the paper, seen through a solid symbol
     if not edge(area, depth=1).any():
         return True
