@@ -77,10 +77,11 @@ def test_the_page_puts_the_least_certain_first():
 def test_enrolled_references_answer_as_their_folder_and_suit_another_model(finished_run):
     expected = answers("references", "query.png")
     call("enroll", "references", "saved.safetensors").succeeded()
+    call("enroll", "references", "old.safetensors", "--model=pretrained_v1").succeeded()
     shutil.rmtree("references")
     assert answers("saved.safetensors", "query.png") == expected
     model = finished_run / "model.safetensors"
-    result = call("predict", "saved.safetensors", "query.png", "--json", "--model", model)
+    result = call("predict", "old.safetensors", "query.png", "--json", "--model", model)
     other = result.succeeded().records
     assert "prepared by version 1, and this model has version 2" in result.err
     assert other[0]["label"] == "c01" and other[0]["score"] != expected[0]["score"]
@@ -107,8 +108,14 @@ def test_calibrate_reaches_its_rate_on_new_classes():
     assert load_model("mine.safetensors").calibration != load_model().calibration
 
 
-def test_calibrate_says_when_there_are_too_few_classes():
-    assert "too few to tell" in call("calibrate", "references", "m.safetensors").succeeded().out
+def test_calibrate_on_a_few_pictures_keeps_the_cautious_thresholds_and_says_so():
+    printed = call("calibrate", "references", "m.safetensors").succeeded().out
+    assert "too few to tell" in printed and "more cautious" in printed
+    before, after = (load_model(name).calibration for name in ("pretrained", "m.safetensors"))
+    assert after.scale != before.scale
+    for classes in (1, 3, 20):
+        old, new = ((own.threshold(classes) - own.offset) / own.scale for own in (before, after))
+        assert new >= old - 1e-3
 
 
 @pytest.mark.parametrize(
@@ -174,7 +181,7 @@ def test_a_full_disk_leaves_the_old_file():
     ("arguments", "code", "phrase"),
     [
         ("absent query.png", 1, "There is no absent"),
-        ("query.png query.png", 1, "not a twincaps model file"),
+        ("query.png query.png", 1, "query.png is a picture"),
         ("references query.png --top 0", 2, "from 1 up"),
         ("references query.png --false-accept 5", 2, "between 0 and 1"),
         ("references query.png --device cuda:7", 2, "no usable device"),

@@ -40,7 +40,7 @@ def test_the_config_chooses_the_preparations_version_unless_a_file_does(finished
     assert load_model(finished_run / "model.safetensors").preparation.version == 2
     assert shipped_model("twincaps_small", "experiment=ablation").preparation.version == 1
     train(*TINY, "data.preparation_version=3").failed(1, "version 3")
-    asked = ("model_path=pretrained", "data.preparation_version=2")
+    asked = ("model_path=pretrained_v1", "data.preparation_version=2")
     call("evaluate", *asked).failed(2, "trained with the preparation version `1`")
 
 

@@ -13,7 +13,7 @@ from tests.makers import glyph, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
 from twincaps.data import Preparation
-from twincaps.formats.model_file import PRETRAINED
+from twincaps.formats.model_file import SHIPPED, model_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 
@@ -122,9 +122,10 @@ def test_any_metadata_works_or_is_refused_with_a_message(description):
     assert min(outcomes["worked"], outcomes["refused"]) > 10
 
 
-def test_the_pretrained_model_is_small_and_in_half_precision():
-    assert PRETRAINED.stat().st_size < 10**7
-    assert {t.dtype for t in load_file(PRETRAINED).values() if t.is_floating_point()} == {
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_pretrained_model_is_small_and_in_half_precision(name):
+    assert model_path(name).stat().st_size < 10**7
+    assert {t.dtype for t in load_file(model_path(name)).values() if t.is_floating_point()} == {
         torch.float16
     }
 

@@ -4,6 +4,7 @@ Never make a fixture again: a new format version gets a new folder.
 """
 
 import csv
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -15,6 +16,8 @@ import torch
 from tests.harness import AWKWARD, ROOT, call, metrics
 from twincaps import Recognizer
 from twincaps.data import Preparation
+from twincaps.formats.model_file import model_path
+from twincaps.formats.run_folder import read_config
 from twincaps.formats.split import read_split
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
@@ -61,6 +64,22 @@ def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head():
     (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
     expected = json.loads((FORMAT_2 / "expected.json").read_text())
     assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
+
+
+def test_saved_references_2_open_with_their_embeddings_and_places():
+    recognizer = Recognizer.load(FORMAT_2 / "embedded.safetensors")
+    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
+    expected = json.loads((FORMAT_2 / "embedded.json").read_text())
+    assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
+
+
+def test_the_first_releases_pretrained_model_is_kept_and_its_runs_start_from_it():
+    digest = hashlib.sha256(model_path("pretrained_v1").read_bytes()).hexdigest()
+    assert digest.startswith("392386bd976d5f3c")
+    Path("config.yaml").write_text(
+        (FORMAT_1 / "stopped/config.yaml").read_text().replace("init: null", "init: pretrained")
+    )
+    assert read_config(Path())["init"] == "pretrained_v1"
 
 
 def test_split_1_is_read():

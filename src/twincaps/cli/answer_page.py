@@ -5,7 +5,7 @@ import io
 from pathlib import Path
 
 from twincaps.cli.answers import Answer, Failure, Output
-from twincaps.formats.model_file import References
+from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
 from twincaps.reporting.html import as_picture, png_address, write_page
 

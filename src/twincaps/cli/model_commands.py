@@ -10,17 +10,17 @@ from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.model_file import (
-    References,
     load_with_references,
     model_path,
     save_model,
     stored_labels,
 )
+from twincaps.formats.references import References
 from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
-from twincaps.recognition.recognizer import read_references
+from twincaps.recognition.enrolling import read_references
 
 
 def verify(arguments: Namespace) -> None:
@@ -35,7 +35,7 @@ def verify(arguments: Namespace) -> None:
 def enroll(arguments: Namespace) -> None:
     classes = _classes(arguments, REFERENCES)
     model, _ = opened(arguments.model, arguments)
-    references = read_references(classes, model.preparation)
+    references = read_references(classes, model)
     save_model(model, arguments.out, references)
     count = len(references.labels)
     print(f"Saved {count:,} references of {len(classes):,} classes in {arguments.out}")
@@ -64,12 +64,13 @@ def calibrate(arguments: Namespace) -> None:
         print(
             f"On classes held out of the fit, {check.rate:.1%} of unknowns were accepted "
             f"(95% interval {check.low:.1%} to {check.high:.1%}) among "
-            f"{check.references} references. "
+            f"{check.classes} classes. "
             f"The target is {arguments.false_accept:.1%}."
         )
     else:
         print(
-            "These are too few to tell what false-accept rate the thresholds reach. That takes "
+            "These are too few to tell what false-accept rate the thresholds reach, so the model's "
+            "own were kept wherever they are more cautious. It takes "
             f"{calibrating.MIN_CLASSES_TO_TELL} classes and "
             f"{calibrating.MIN_EXPECTED_ACCEPTS / arguments.false_accept:.0f} images."
         )

@@ -14,12 +14,12 @@ from twincaps.cli.overwriting import PAGE, check_output
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.formats.model_file import model_path
 from twincaps.images import decoding
-from twincaps.images.listing import image_files, images_by_class
+from twincaps.images.listing import SUFFIXES, image_files, images_by_class
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
-from twincaps.recognition.index import Index, converted
-from twincaps.recognition.recognizer import read_references
+from twincaps.recognition.enrolling import converted, read_references
+from twincaps.recognition.index import Index
 from twincaps.reporting.escaping import for_terminal
 
 Prepared = tuple[answers.Query, Pixels]
@@ -60,13 +60,16 @@ def predict(arguments: Namespace) -> None:
 def _index(arguments: Namespace) -> Index:
     if arguments.references.is_dir():
         model, _ = opened(arguments.model, arguments)
-        return Index(
-            model, read_references(images_by_class(arguments.references), model.preparation)
-        )
+        return Index(model, read_references(images_by_class(arguments.references), model))
     if not arguments.references.exists():
         raise TwincapsError(
             f"There is no {arguments.references}. Give a folder of references, or a "
             "file from `enroll`."
+        )
+    if arguments.references.suffix.lower() in SUFFIXES:
+        raise TwincapsError(
+            f"{arguments.references} is a picture, and REFERENCES is a folder with a picture of "
+            "each symbol, or a file from `enroll`. To compare two pictures, use `twincaps verify`."
         )
     saved_with, references = opened(arguments.references, arguments)
     if not references:
@@ -77,7 +80,7 @@ def _index(arguments: Namespace) -> Index:
     if arguments.model is None:
         return Index(saved_with, references)
     model, _ = opened(arguments.model, arguments)
-    return Index(model, converted(references, saved_with.preparation, model.preparation))
+    return Index(model, converted(references, saved_with.preparation, model))
 
 
 def _query_files(queries: list[str]) -> Iterator[str]:

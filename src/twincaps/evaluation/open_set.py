@@ -1,15 +1,23 @@
-"""Thresholds that turn unknown symbols away."""
+"""Fit the thresholds that turn unknown symbols away, and count what they let through."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from twincaps.data.image_set import ImageSet
+from twincaps.data.image_set import ImageSet, Indices
 from twincaps.evaluation.scoring import Floats
 from twincaps.evaluation.trials import Trials, draw_trials
+from twincaps.models.acceptance import Acceptance
 from twincaps.models.calibration import Calibration
+from twincaps.models.search import Search
+from twincaps.models.siamese import Siamese
 
 RATES = [0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 0.9, 0.99]
+MIN_QUERIES_A_DRAW = 20
 
 
 def impostor_trials(images: ImageSet, count: int, seed: int, most: int = 32) -> Trials:
@@ -31,3 +39,63 @@ def with_thresholds(calibration: Calibration, impostors: Floats) -> Calibration:
     best = np.maximum.accumulate(impostors, axis=1)[:, np.array(counts) - 1]
     thresholds = np.quantile(best, 1 - np.array(RATES), axis=0).T
     return replace(calibration, references=counts, rates=RATES, thresholds=thresholds.tolist())
+
+
+class Answers(NamedTuple):
+    """1 or 0 for each query, and the query's class."""
+
+    outcomes: Floats
+    classes: Indices
+
+
+def open_set_answers(
+    model: Siamese,
+    images: ImageSet,
+    embeddings: Tensor,
+    *,
+    within: bool,
+    classes: int,
+    shots: int = 1,
+    count: int,
+    seed: int,
+    false_accept: float,
+    calibration_for: Callable[[str], Calibration],
+) -> tuple[Answers, Answers]:
+    """Which known queries are accepted with the right label, and which unknown ones are accepted.
+
+    It draws sets of references, and answers as `predict` does. `calibration_for` takes a group.
+    """
+    each, has_known = max(MIN_QUERIES_A_DRAW, classes), bool(images.class_sizes.max() > shots)
+    draws = draw_trials(
+        images,
+        within=within,
+        ways=classes + has_known,  # the last class is left over, to be unknown
+        shots=shots,
+        count=-(-count // each),
+        seed=seed,
+        with_truth=has_known,
+    )
+    random, nothing = np.random.default_rng(seed), Answers(np.empty(0), images.labels[:0])
+    answers = [nothing], [nothing]
+    for query, drawn in zip(draws.queries, draws.references[:, :classes], strict=True):
+        labels = images.labels[drawn[:, 0]]
+        search = Search(
+            model, embeddings[torch.from_numpy(drawn.ravel())], np.arange(classes).repeat(shots)
+        )
+        acceptance, calibration = Acceptance(search), calibration_for(images.groups[query])
+        free = images.groups == images.groups[query] if within else np.ones(len(images), bool)
+        free[drawn] = False
+        is_known = np.isin(images.labels, labels)
+        for found, pool in zip(answers, (free & is_known, free & ~is_known), strict=True):
+            if pool.any():
+                asked = np.resize(random.permutation(np.flatnonzero(pool)), each)
+                by_class, _ = search.nearest(search.scores(embeddings[torch.from_numpy(asked)], 1))
+                winners = by_class.argmax(1)
+                accepted = acceptance.accepts(by_class, winners, calibration, false_accept)
+                accepted &= ~is_known[asked] | (labels[winners] == images.labels[asked])
+                found.append(Answers(accepted.astype(float), images.labels[asked]))
+    known, unknown = (
+        Answers(*(np.concatenate(column)[:count] for column in zip(*found, strict=True)))
+        for found in answers
+    )
+    return known, unknown

@@ -9,7 +9,7 @@ from twincaps.data.image_set import ImageSet, Indices
 from twincaps.evaluation import verification as same_or_different
 from twincaps.evaluation.held_out import HeldOut, one_shot_scores
 from twincaps.evaluation.intervals import mean_with_interval
-from twincaps.evaluation.open_set import with_thresholds
+from twincaps.evaluation.open_set import open_set_answers, with_thresholds
 from twincaps.evaluation.ranking import ranking_quality
 from twincaps.evaluation.scoring import Floats, ModelScorer, Scorer, outcomes, score_trials
 from twincaps.evaluation.trials import Trials, most_ways
@@ -95,13 +95,8 @@ def official(scorer: Scorer, runs: ImageSet, trials: Trials) -> Iterator[Row]:
     yield result("official", right, run_numbers, trials.references.shape[1])
 
 
-def open_set(
-    scorer: Scorer, held_out: HeldOut, calibration: Calibration, fitted_here: bool
-) -> Iterator[Row]:
-    """Each query is asked twice: with its class among the known ones, and without.
-
-    The accuracy is the share of known queries that are accepted with the right label.
-    """
+def open_set(scorer: ModelScorer, held_out: HeldOut, fitted_here: bool) -> Iterator[Row]:
+    """The accuracy is the share of known queries that are accepted with the right label."""
     images, sizes = held_out.images, {}
     for wanted, one_group in OPEN_SET_SIZES:
         most = most_ways(images, one_group and held_out.grouped) - 1
@@ -109,17 +104,21 @@ def open_set(
             sizes[min(wanted, most)] = one_group and held_out.grouped
     calibrations = _left_out(scorer, held_out) if fitted_here else {}
     for known, one_group in sizes.items():
-        count = min(held_out.settings.trials, OPEN_SET_COUPLES // known)
-        trials = held_out.draw(one_group, known + 1, count=count)
-        scores, characters = score_trials(scorer, trials), images.labels[trials.queries]
-        groups = images.groups[trials.queries]
-        by_group = {g: calibrations.get(g, calibration).threshold(known) for g in set(groups)}
-        passes = scores[..., 0].numpy() > np.array([by_group[group] for group in groups])[:, None]
-        rate, low, high = mean_with_interval(passes[:, 1:].max(1), characters)
+        right, accepted = open_set_answers(
+            scorer.model,
+            images,
+            scorer.views[0],
+            within=one_group,
+            classes=known,
+            count=min(held_out.settings.trials, OPEN_SET_COUPLES // known),
+            seed=held_out.settings.seed,
+            false_accept=DEFAULT_FALSE_ACCEPT,
+            calibration_for=lambda group: calibrations.get(group, scorer.model.calibration),
+        )
+        rate, low, high = mean_with_interval(*accepted)
         yield result(
             "open_set",
-            outcomes(scores[:, :known]) * passes[:, 0],
-            characters,
+            *right,
             known,
             scope="within" if one_group else "between",
             threshold_held_out=not fitted_here or bool(calibrations),

@@ -21,7 +21,6 @@ from twincaps.evaluation.thumbnails import pictured_trials
 from twincaps.evaluation.trials import official_trials
 from twincaps.formats.metrics import QUALIFIERS, Findings, Row, outcomes_key
 from twincaps.images.preparation import Preparation
-from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 
@@ -92,7 +91,7 @@ class Suite:
         self, model: Siamese, before: Siamese | None, held_out: HeldOut, pictured: Findings | None
     ) -> Iterator[Row]:
         for marks, scorer in self._scorers(model, before, held_out.images):
-            rows = self._protocol_rows(scorer, held_out, marks, model.calibration, pictured)
+            rows = self._protocol_rows(scorer, held_out, marks, pictured)
             yield from (row | marks for row in rows)
         if model.classes and set(held_out.whole.class_names) <= set(model.classes):
             yield _classification(model, held_out.whole, embed_images(model, held_out.whole))
@@ -112,7 +111,6 @@ class Suite:
         scorer: Scorer,
         held_out: HeldOut,
         marks: Row,
-        calibration: Calibration,
         pictured: Findings | None,
     ) -> Iterator[Row]:
         wanted, baseline = held_out.settings.protocols, marks.get("baseline")
@@ -134,10 +132,8 @@ class Suite:
                 yield from protocols.n_shot(scorer, held_out)
         if "retrieval" in wanted and isinstance(scorer, ModelScorer):
             yield from protocols.retrieval(scorer, held_out)
-        if "open_set" in wanted and not marks:
-            yield from protocols.open_set(
-                scorer, held_out, calibration, held_out is self.validation
-            )
+        if "open_set" in wanted and not marks and isinstance(scorer, ModelScorer):
+            yield from protocols.open_set(scorer, held_out, held_out is self.validation)
 
     def _scorers(
         self, model: Siamese, before: Siamese | None, images: ImageSet

@@ -4,11 +4,10 @@ import json
 import math
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
@@ -18,28 +17,20 @@ from torch.utils.hooks import RemovableHandle
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, write_whole
 from twincaps.formats.outside_parts import attachments, unpacked
+from twincaps.formats.references import PREFIX, References
 from twincaps.formats.versions import check_format
-from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import Calibration
-from twincaps.models.siamese import Siamese
+from twincaps.models.siamese import Pooling, Siamese
 
 FORMAT = 2
-PRETRAINED = Path(__file__).parents[1] / "weights" / "pretrained.safetensors"
-REFERENCE_PIXELS = "references.pixels"
+WEIGHTS = Path(__file__).parents[1] / "weights"
+SHIPPED = ("pretrained", "pretrained_v1")
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 
-@dataclass(frozen=True)
-class References:
-    """Prepared pixels, so that another model can embed them again. One entry for each image."""
-
-    labels: list[str]
-    names: list[str]
-    pixels: Pixels
-
-
 def model_path(path: PathLike | None) -> Path:
-    return PRETRAINED if path in (None, "pretrained") else Path(path).expanduser()
+    name = "pretrained" if path is None else path
+    return WEIGHTS / f"{name}.safetensors" if name in SHIPPED else Path(name).expanduser()
 
 
 def save_model(
@@ -49,6 +40,7 @@ def save_model(
         "format": FORMAT,
         **model.architecture,
         "classes": model.classes,
+        "pooling": model.pooling,
         "calibration": asdict(model.calibration),
     }
     tensors = {
@@ -58,8 +50,8 @@ def save_model(
         for name, value in model.state_dict().items()
     }
     if references:
-        description["references"] = {"labels": references.labels, "names": references.names}
-        tensors[REFERENCE_PIXELS] = torch.tensor(references.pixels).contiguous()
+        description["references"], own = references.stored()
+        tensors |= own
     write_whole(path, save(tensors | attachments(model), {"twincaps": json.dumps(description)}))
 
 
@@ -79,9 +71,9 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
             description = json.loads((file.metadata() or {}).get("twincaps", "{}"))
             check_format(path, description.get("format"), FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        pixels = tensors.pop(REFERENCE_PIXELS, None)
+        own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
         model = _model(description, tensors, trust)
-        references = None if pixels is None else _references(description, pixels, model)
+        references = References.from_stored(description["references"], own, model) if own else None
     except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is not a twincaps model file "
@@ -117,6 +109,7 @@ def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool)
     model.load_state_dict(weights)
     model.calibration = Calibration(**description["calibration"])
     model.classes = [str(name) for name in description["classes"]]
+    model.pooling = Pooling(description.get("pooling", Pooling.MEAN))
     return model.eval()
 
 
@@ -130,13 +123,3 @@ def _no_more_parameters_than(size: float) -> RemovableHandle:
             raise ValueError("its weights do not match its architecture")
 
     return nn.modules.module.register_module_parameter_registration_hook(count)
-
-
-def _references(description: dict[str, Any], pixels: Tensor, model: Siamese) -> References:
-    labels, names = (
-        [str(x) for x in description["references"][key]] for key in ("labels", "names")
-    )
-    expected = (len(labels), *model.preparation.shape)
-    if pixels.shape != expected or pixels.dtype != torch.uint8 or len(names) != len(labels):
-        raise ValueError("its references do not match their labels")
-    return References(labels, names, np.array(pixels.numpy()))

@@ -54,6 +54,8 @@ def _with_defaults(config: Config) -> Config:
     config["evaluation"] = config.get("evaluation", {}) | {"more_ways": []}
     logger = config.get("logger", {"name": "csv"})
     config["logger"] = {k: v for k, v in logger.items() if k in ("name", "project", "entity")}
+    if config.get("init") == "pretrained":
+        config["init"] = "pretrained_v1"
     if "model" in config:
         config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
     return config

@@ -20,7 +20,7 @@ from twincaps.evaluation.suite import Suite
 from twincaps.formats.model_file import MALFORMED, load_model
 from twincaps.formats.run_folder import Config, typed_keys
 from twincaps.keys import refuse_unknown_arguments
-from twincaps.models import Siamese
+from twincaps.models.siamese import Pooling, Siamese
 
 Made = TypeVar("Made")
 
@@ -69,7 +69,9 @@ def new_model(config: Config) -> Siamese:
         raise UsageError(f"seed is {config['seed']}. Give a whole number from 0 up.")
     torch.manual_seed(config["seed"])
     if config["init"] is not None:
-        return stored_model(config, "init")
+        model = stored_model(config, "init")
+        model.pooling = Pooling.NEAREST  # the run writes a new file, with no old scores to keep
+        return model
     with settings_of("model"):
         settings, data = config["model"], config["data"]
         for part in ("encoder", "head"):

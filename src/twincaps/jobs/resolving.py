@@ -12,6 +12,7 @@ import hydra
 from omegaconf import DictConfig, OmegaConf
 
 from twincaps.errors import TwincapsError
+from twincaps.formats.model_file import SHIPPED
 from twincaps.formats.run_folder import CONFIG, Config, is_from_first_release, stored_config
 from twincaps.jobs.config_keys import check_keys, check_overruled
 
@@ -35,7 +36,7 @@ def training_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
     del config["fine_tuning"]
     if config["data"].get("path") is not None:
         config["data"]["path"] = _absolute(config["data"]["path"])
-    if config["init"] not in (None, "pretrained"):
+    if config["init"] not in (None, *SHIPPED):
         config["init"] = _absolute(config["init"])
     return config
 

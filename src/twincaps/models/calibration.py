@@ -1,7 +1,7 @@
 """What turns a head's logits into probabilities and decisions."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from torch import Tensor
@@ -16,7 +16,8 @@ class Calibration:
     """A score is `scale * logit + offset`, and its sigmoid is a probability.
 
     An unknown symbol's best score among `references[i]` references passes `thresholds[i][j]`
-    at the rate `rates[j]`. Both axes ascend.
+    at the rate `rates[j]`. Both axes ascend. Against what a user's references show, that table
+    weighs as much as `worth` of their classes.
     """
 
     scale: float = 1.0
@@ -24,12 +25,13 @@ class Calibration:
     references: list[int] = field(default_factory=list)
     rates: list[float] = field(default_factory=list)
     thresholds: list[list[float]] = field(default_factory=list)
+    worth: int = 5
 
     def __post_init__(self) -> None:
         table = np.array(self.thresholds, dtype=float).reshape(
             len(self.references), len(self.rates)
         )
-        axes = np.array([self.scale, *self.references, *self.rates], dtype=float)
+        axes = np.array([self.scale, self.worth, *self.references, *self.rates], dtype=float)
         finite = np.isfinite([*axes, *table.flat, self.scale + self.offset]).all()
         if not finite or axes.min() <= 0 or max(self.rates, default=0) >= 1:
             raise ValueError("its calibration is out of range")
@@ -38,6 +40,13 @@ class Calibration:
 
     def scores(self, logits: Tensor) -> Tensor:
         return self.scale * logits + self.offset
+
+    def rescaled(self, scale: float, offset: float) -> "Calibration":
+        """Other probabilities, and the same decisions."""
+        logits = (np.array(self.thresholds) - self.offset) / self.scale
+        return replace(
+            self, scale=scale, offset=offset, thresholds=(scale * logits + offset).tolist()
+        )
 
     def threshold(self, references: int, false_accept: float = DEFAULT_FALSE_ACCEPT) -> float:
         """The score that the best of so many references must pass."""

@@ -116,6 +116,10 @@ class LocalMatching(Head):
         whole, local = self.parts(left, right)
         return whole + local
 
+    def sketch(self, embeddings: Tensor) -> Tensor:
+        """Vectors whose dot product is a cheap first score, which picks a short list."""
+        return functional.normalize(embeddings[..., : -self.cells * self.dim], dim=-1)
+
     def parts(self, left: Tensor, right: Tensor) -> list[Tensor]:
         split = -self.cells * self.dim
         whole = self.whole(left[..., :split], right[..., :split])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,16 @@ EMBEDDING_BATCH = 64
 COUPLES_AT_ONCE = 512  # few enough for local matching to stay in the processor's cache
 
 
+class Pooling(StrEnum):
+    NEAREST = "nearest"
+    MEAN = "mean"  # of the probabilities, as the first release's files have it
+
+
 class Siamese(nn.Module):
     """`encoder` and `head` are modules, or blueprints from which the model file rebuilds them.
 
     `classes` names the output capsules of a model that was trained as a classifier.
+    `pooling` says how a user's references of one class make its score.
     """
 
     def __init__(
@@ -38,6 +45,7 @@ class Siamese(nn.Module):
         self.name, self.preparation, self.default_loss = name, preparation, default_loss
         self.calibration = Calibration()
         self.classes: list[str] = []
+        self.pooling = Pooling.NEAREST
         channels, height, width = preparation.shape
         self.encoder = build(encoder, trust, channels=channels, height=height, width=width)
         self.embedding_size = output_shape(self.encoder, *preparation.shape).numel()

@@ -1,6 +1,5 @@
 """Recognise symbols from one picture each."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
-from twincaps.formats.model_file import References, load_with_references, save_model
+from twincaps.formats.model_file import load_with_references, save_model
 from twincaps.images.decoding import ImageInput
 from twincaps.images.listing import images_by_class
-from twincaps.images.preparation import Pixels, Preparation
+from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
+from twincaps.recognition.enrolling import read_references
 from twincaps.recognition.index import Index, Match, Prediction
 
 __all__ = ["Match", "Prediction", "Recognizer"]
@@ -96,28 +95,12 @@ class Recognizer:
         return torch.from_numpy(self._model.preparation.stacked(_each(images))) / 255
 
     def _add(self, classes: Mapping[str, Sequence[ImageInput]]) -> None:
-        self._index.extend(read_references(classes, self._model.preparation))
+        self._index.extend(read_references(classes, self._model))
 
     def _chunks(self, images: Images) -> Iterator[Pixels]:
         each = _each(images)
         for start in range(0, len(each), EMBEDDING_BATCH):
             yield self._model.preparation.stacked(each[start : start + EMBEDDING_BATCH], start)
-
-
-def read_references(
-    classes: Mapping[str, Sequence[ImageInput]], preparation: Preparation
-) -> References:
-    """A reference is named by its path, or else by its label."""
-    if empty := [label for label, images in classes.items() if not images]:
-        raise TwincapsError(f"Class {empty[0]!r} was given no image. Give it at least one.")
-    pairs = [(label, image) for label, images in classes.items() for image in images]
-    names = [
-        os.fspath(image) if isinstance(image, str | os.PathLike) else label
-        for label, image in pairs
-    ]
-    return References(
-        [label for label, _ in pairs], names, preparation.stacked(image for _, image in pairs)
-    )
 
 
 def _each(images: Any) -> list[ImageInput]:

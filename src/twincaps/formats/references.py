@@ -1,0 +1,83 @@
+"""References, as they are held in memory and in a model file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from twincaps.images.preparation import PLACE_SIZE, Pixels, Places
+from twincaps.models.siamese import Siamese
+
+PREFIX = "references."
+
+
+@dataclass(frozen=True)
+class References:
+    """One entry for each image. The pixels let another model embed them again.
+
+    A place is all zeros if the file that it came from kept none.
+    """
+
+    labels: list[str]
+    names: list[str]
+    pixels: Pixels
+    places: Places
+    embeddings: Tensor
+
+    @classmethod
+    def joined(cls, parts: Sequence["References"]) -> "References":
+        return cls(
+            [label for part in parts for label in part.labels],
+            [name for part in parts for name in part.names],
+            np.concatenate([part.pixels for part in parts]),
+            np.concatenate([part.places for part in parts]),
+            torch.cat([part.embeddings for part in parts]),
+        )
+
+    def without(self, label: str) -> "References":
+        kept = [index for index, own in enumerate(self.labels) if own != label]
+        labels, names = ([each[index] for index in kept] for each in (self.labels, self.names))
+        return References(
+            labels, names, self.pixels[kept], self.places[kept], self.embeddings[kept]
+        )
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """Their share of a model file's metadata, and of its tensors."""
+        tensors = {
+            "pixels": torch.tensor(self.pixels),
+            "places": torch.tensor(self.places),
+            "embeddings": self.embeddings.cpu(),
+        }
+        return (
+            {"labels": self.labels, "names": self.names},
+            {PREFIX + name: tensor.contiguous() for name, tensor in tensors.items()},
+        )
+
+    @classmethod
+    def from_stored(
+        cls, description: dict[str, Any], tensors: dict[str, Tensor], model: Siamese
+    ) -> "References":
+        labels, names = ([str(x) for x in description[key]] for key in ("labels", "names"))
+        if len(names) != len(labels):
+            raise ValueError("its references do not match their labels")
+        layouts = {
+            PREFIX + "pixels": (torch.uint8, (len(labels), *model.preparation.shape)),
+            PREFIX + "places": (torch.int32, (len(labels), PLACE_SIZE)),
+            PREFIX + "embeddings": (torch.float32, (len(labels), model.embedding_size)),
+        }
+        if any(layouts[name] != (own.dtype, own.shape) for name, own in tensors.items()):
+            raise ValueError("its references do not match their labels")
+        # Copies, so that the file can be replaced while they are in use.
+        pixels = np.array(tensors[PREFIX + "pixels"].numpy())
+        places = tensors.get(PREFIX + "places", torch.zeros(len(labels), PLACE_SIZE))
+        embeddings = tensors.get(PREFIX + "embeddings")
+        return cls(
+            labels,
+            names,
+            pixels,
+            np.array(places.numpy(), np.int32),
+            model.embed([pixels]) if embeddings is None else embeddings.clone(),
+        )

@@ -1,0 +1,99 @@
+"""Find each class's nearest reference, among a few or among many thousands."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
+
+Scores = NDArray[np.float32]
+Numbers = NDArray[np.int64]
+
+SHORT_LIST_REFERENCES, SHORT_LIST_CLASSES = 64, 32
+FULL_SEARCH_UP_TO = 200  # references, below which a short list saves nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """`classes` numbers each reference's class, from 0 and with no gaps."""
+
+    model: Siamese
+    embeddings: Tensor
+    classes: Numbers
+
+    @cached_property
+    def firsts(self) -> Numbers:
+        """Each class's first reference."""
+        return self._by_class[self._starts]
+
+    def scores(self, queries: Tensor, top: int | None, without: Numbers | None = None) -> Scores:
+        """(queries, references). Given `top`, those that cannot be in the top classes may get −∞.
+
+        So do the references of the class that `without` gives for each query.
+        """
+        hidden = np.zeros((len(queries), len(self.classes)), dtype=bool)
+        if without is not None:
+            hidden = self.classes == without[:, None]
+        wanted = max(SHORT_LIST_CLASSES, 2 * (top or len(self.classes)))
+        if len(self.classes) <= max(FULL_SEARCH_UP_TO, wanted) or self._sketches is None:
+            scores = self.model.scores(queries, self.embeddings).cpu().numpy()
+        else:
+            rough = (self._sketch(queries) @ self._sketches.T).cpu().numpy()
+            scores = self._of_short_lists(queries, np.where(hidden, -np.inf, rough), wanted)
+        return np.where(hidden, -np.inf, scores)
+
+    def nearest(self, scores: Scores) -> tuple[Scores, Numbers]:
+        """Each class's best score, and the reference that has it: both (queries, classes)."""
+        grouped = scores[:, self._by_class]
+        if len(self._starts) == len(self.classes):
+            return grouped, np.broadcast_to(self._by_class, grouped.shape)
+        best = np.maximum.reduceat(grouped, self._starts, axis=1)
+        is_best = grouped == best[:, self.classes[self._by_class]]
+        places = np.where(is_best, self._by_class, len(self.classes))
+        return best, np.minimum.reduceat(places, self._starts, axis=1)
+
+    def best(self, queries: Tensor, count: int, without: Numbers) -> Scores:
+        """The scores of the `count` nearest classes, in descending order: (queries, count)."""
+        found = []
+        for start in range(0, len(queries), EMBEDDING_BATCH):
+            chunk = slice(start, start + EMBEDDING_BATCH)
+            by_class, _ = self.nearest(self.scores(queries[chunk], count, without[chunk]))
+            found.append(torch.from_numpy(by_class).topk(count).values.numpy())
+        return np.concatenate(found)
+
+    def _of_short_lists(self, queries: Tensor, rough: Scores, classes: int) -> Scores:
+        """The references that look best, and one of each class that does, for the runners-up."""
+        by_class, nearest = self.nearest(rough)
+        of_classes = np.take_along_axis(nearest, largest(by_class, classes), 1)
+        listed = np.hstack([largest(rough, SHORT_LIST_REFERENCES), of_classes])
+        scores = np.full(rough.shape, -np.inf, dtype=np.float32)
+        for row, query, places in zip(scores, queries.split(1), listed, strict=True):
+            own = np.unique(places)
+            row[own] = self.model.scores(query, self.embeddings[torch.from_numpy(own)]).cpu()[0]
+        return scores
+
+    @cached_property
+    def _sketches(self) -> Tensor | None:
+        return self._sketch(self.embeddings) if self._sketch else None
+
+    @property
+    def _sketch(self) -> Any:
+        return getattr(self.model.head, "sketch", None)
+
+    @cached_property
+    def _by_class(self) -> Numbers:
+        return np.argsort(self.classes, kind="stable")
+
+    @cached_property
+    def _starts(self) -> Numbers:
+        return np.flatnonzero(np.diff(self.classes[self._by_class], prepend=-1))
+
+
+def largest(scores: Scores, count: int) -> Numbers:
+    """The places of each row's `count` largest, or of all that it has, in descending order."""
+    return torch.from_numpy(scores).topk(min(count, scores.shape[1])).indices.numpy()
