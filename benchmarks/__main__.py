@@ -3,7 +3,16 @@ import platform
 
 import torch
 
-from benchmarks import chapter, koch, prediction, routing, scoring, step, time_to_accuracy
+from benchmarks import (
+    chapter,
+    koch,
+    prediction,
+    references,
+    routing,
+    scoring,
+    step,
+    time_to_accuracy,
+)
 from benchmarks.measuring import DEVICE, compare
 
 COMPARISONS = {
@@ -16,6 +25,7 @@ COMPARISONS = {
     "more_images": scoring.MORE_IMAGES,
     "start_up": prediction.START_UP,
     "more_queries": prediction.MORE_QUERIES,
+    "more_references": references.COMPARISON,
 }
 
 if __name__ == "__main__":

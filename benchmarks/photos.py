@@ -9,14 +9,10 @@ import argparse
 import csv
 from pathlib import Path
 
-import torch
-from torch import Tensor
-
 from benchmarks.measuring import python
+from benchmarks.one_shot import accuracy, accuracy_by_turns
 from twincaps import Recognizer
 from twincaps.images.listing import images_by_class
-
-TURNS = 4  # each of a class's first pictures is its reference in turn
 
 Classes = dict[str, list[Path]]
 
@@ -41,28 +37,18 @@ def trained(classes: Classes, folder: Path, overrides: list[str]) -> Recognizer:
 
 class Embedded:
     def __init__(self, recognizer: Recognizer, photos: Classes, catalogue: Classes) -> None:
-        self.score = recognizer.score
+        self.recognizer = recognizer
         self.photos = {label: recognizer.embed(paths) for label, paths in photos.items()}
         self.catalogue = {label: recognizer.embed(catalogue[label][0]) for label in photos}
 
     def accuracies(self, labels: list[str]) -> str:
         photos = [self.photos[label] for label in labels]
-        by_turn = [
-            self._right(
-                [own[turn, None] for own in photos],
-                [own[torch.arange(len(own)) != turn] for own in photos],
-            )
-            for turn in range(TURNS)
-        ]
-        by_catalogue = self._right([self.catalogue[label] for label in labels], photos)
+        by_photo = accuracy_by_turns(self.recognizer, photos)
+        by_catalogue = accuracy(self.recognizer, [self.catalogue[own] for own in labels], photos)
         return (
-            f"{len(labels)} classes: {torch.cat(by_turn).mean():.1%} from a photo, "
-            f"{by_catalogue.mean():.1%} from the catalogue"
+            f"{len(labels)} classes: {by_photo:.1%} from a photo, "
+            f"{by_catalogue:.1%} from the catalogue"
         )
-
-    def _right(self, references: list[Tensor], queries: list[Tensor]) -> Tensor:
-        truth = torch.tensor([place for place, own in enumerate(queries) for _ in own])
-        return (self.score(torch.cat(queries), torch.cat(references)).argmax(1) == truth).float()
 
 
 if __name__ == "__main__":
