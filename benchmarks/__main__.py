@@ -6,6 +6,7 @@ import torch
 from benchmarks import (
     chapter,
     koch,
+    pages,
     prediction,
     references,
     routing,
@@ -26,6 +27,7 @@ COMPARISONS = {
     "start_up": prediction.START_UP,
     "more_queries": prediction.MORE_QUERIES,
     "more_references": references.COMPARISON,
+    "more_pages": pages.COMPARISON,
 }
 
 if __name__ == "__main__":

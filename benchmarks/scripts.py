@@ -12,10 +12,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.one_shot import accuracy_by_turns
+from benchmarks.one_shot import accuracy_by_turns, prepared_folder
 from twincaps import Recognizer
+from twincaps.evaluation.scoring import embed_images
 from twincaps.images.decoding import decode
 from twincaps.images.listing import image_files, images_by_class
+from twincaps.models import load_model
 
 
 def boxed_symbols(folder: Path, margin: int) -> list[tuple[str, Image.Image]]:
@@ -44,9 +46,11 @@ def errors_on_boxes(model: str | None, folder: Path, margin: int) -> str:
 
 
 def one_shot(model: str | None, folder: Path) -> str:
-    recognizer = Recognizer.load(model)
-    classes = [recognizer.embed(paths) for paths in images_by_class(folder).values()]
-    return f"{accuracy_by_turns(recognizer, classes):.1%} among {len(classes)} classes"
+    own = load_model(model)
+    images = prepared_folder(folder, own)
+    embeddings = embed_images(own, images)
+    classes = [embeddings[members] for members in images.members]
+    return f"{accuracy_by_turns(Recognizer(own), classes):.1%} among {len(classes)} classes"
 
 
 if __name__ == "__main__":

@@ -8,13 +8,12 @@ A set is Omniglot's `validation` or `test` split, or a folder with a subfolder f
 import argparse
 from pathlib import Path
 
-from twincaps.data import Omniglot, Sample
-from twincaps.data.cache import prepare_samples
+from benchmarks.one_shot import prepared_folder
+from twincaps.data import Omniglot
 from twincaps.data.image_set import ImageSet
 from twincaps.evaluation.open_set import open_set_answers
 from twincaps.evaluation.scoring import embed_images
 from twincaps.evaluation.trials import most_ways
-from twincaps.images.listing import images_by_class
 from twincaps.models import Siamese, load_model
 
 QUERIES = 4000  # of each kind
@@ -25,9 +24,7 @@ MIN_UNKNOWN_CLASSES = 4
 def loaded(name: str, model: Siamese) -> ImageSet:
     if name in ("validation", "test"):
         return Omniglot().load(name, model.preparation)
-    classes = images_by_class(Path(name))
-    samples = [Sample.of_file(path, label) for label, paths in classes.items() for path in paths]
-    return prepare_samples(samples, model.preparation)[0]
+    return prepared_folder(Path(name), model)
 
 
 def measure(name: str, model: Siamese, false_accept: float) -> None:

@@ -7,11 +7,28 @@ from twincaps.errors import TwincapsError
 
 if TYPE_CHECKING:
     from twincaps.evaluation.one_call import evaluate
+    from twincaps.pages.records import Line, Symbol, Transcription
+    from twincaps.pages.transcribing import transcribe
     from twincaps.recognition.recognizer import Match, Prediction, Recognizer
 
 __version__ = "0.1.0"
-__all__ = ["Match", "Prediction", "Recognizer", "TwincapsError", "__version__", "evaluate"]
-_HOMES = {"evaluate": "evaluation.one_call"}
+__all__ = [
+    "Line",
+    "Match",
+    "Prediction",
+    "Recognizer",
+    "Symbol",
+    "Transcription",
+    "TwincapsError",
+    "__version__",
+    "evaluate",
+    "transcribe",
+]
+_HOMES = {
+    "evaluate": "evaluation.one_call",
+    "transcribe": "pages.transcribing",
+    **dict.fromkeys(["Line", "Symbol", "Transcription"], "pages.records"),
+}
 
 
 def __getattr__(name: str) -> Any:

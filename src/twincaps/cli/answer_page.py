@@ -1,13 +1,12 @@
 """`predict --html`: each query beside its nearest references, the least certain first."""
 
 import bisect
-import io
 from pathlib import Path
 
 from twincaps.cli.answers import Answer, Failure, Output
 from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
-from twincaps.reporting.html import as_picture, png_address, write_page
+from twincaps.reporting.html import as_picture, picture_address, write_page
 
 MAX_SHOWN = 500
 
@@ -51,8 +50,6 @@ class Page(Output):
 
 
 def _address(pixels: Pixels) -> str:
-    content = io.BytesIO()
-    as_picture((255 - pixels if len(pixels) == 1 else pixels).transpose(1, 2, 0)).save(
-        content, "PNG"
+    return picture_address(
+        as_picture((255 - pixels if len(pixels) == 1 else pixels).transpose(1, 2, 0))
     )
-    return png_address(content.getvalue())

@@ -27,6 +27,8 @@ train and evaluate take Hydra overrides, group=option and key=value:
 
 examples:
   twincaps predict references/ query.png
+  twincaps cut chart.png alphabet --labels labels.txt
+  twincaps transcribe alphabet page.jpg
   twincaps train data=omniglot
   twincaps train data=folder data.path=mine init=pretrained
   twincaps train -m experiment=table
@@ -59,11 +61,15 @@ def parser() -> argparse.ArgumentParser:
     model.add_argument("--model", metavar="FILE", help="a model file (default: the pretrained one)")
     model.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU if there is one)")
     model.add_argument("--trust", action="store_true", help="allow classes from outside twincaps")
-    rate = argparse.ArgumentParser(add_help=False)
-    rate.add_argument(
-        "--false-accept", type=_rate, default=0.05, metavar="RATE",
-        help="the share of unknown symbols that may pass as known (default: 0.05)",
-    )  # fmt: skip
+    rate = _false_accept(0.05)
+    references = argparse.ArgumentParser(add_help=False)
+    references.add_argument(
+        "references",
+        type=Path,
+        metavar="REFERENCES",
+        help="a folder, a file from enroll, or a font",
+    )
+    references.add_argument("--characters", metavar="TEXT", help="which to take from a font")
 
     def add(
         function: str, purpose: str, *parents: argparse.ArgumentParser
@@ -84,9 +90,8 @@ def parser() -> argparse.ArgumentParser:
         help="default: a single sweep's own folder, else a new one",
     )
 
-    predict = add("predict:predict", "name each query from its nearest references", model, rate)
-    predict.add_argument(
-        "references", type=Path, metavar="REFERENCES", help="a folder, or a file from enroll"
+    predict = add(
+        "predict:predict", "name each query from its nearest references", references, model, rate
     )
     predict.add_argument("queries", nargs="+", metavar="QUERY", help="image files or folders")
     predict.add_argument(
@@ -97,6 +102,12 @@ def parser() -> argparse.ArgumentParser:
     output.add_argument("--csv", action="store_true", help="one row for each query")
     predict.add_argument(
         "--html", type=Path, metavar="FILE", help="also write a page with pictures"
+    )
+
+    _page_arguments(
+        add("transcribe:transcribe", "read whole pages", references, model, _false_accept(0.2)),
+        add("alphabets:cut", "make a folder of references from a chart of symbols", model),
+        add("alphabets:discover", "make a folder of references from the pages themselves", model),
     )
 
     verify = add("model_commands:verify", "say whether two images show the same class", model, rate)
@@ -118,6 +129,39 @@ def parser() -> argparse.ArgumentParser:
         "out", type=Path, metavar="OUT.onnx"
     )
     return root
+
+
+def _page_arguments(
+    transcribe: argparse.ArgumentParser,
+    cut: argparse.ArgumentParser,
+    discover: argparse.ArgumentParser,
+) -> None:
+    for own in (transcribe, discover):
+        own.add_argument("pages", nargs="+", metavar="PAGE", help="pictures, PDFs or folders")
+        own.add_argument(
+            "--direction", choices=["ltr", "rtl", "ttb"], default="ltr",
+            help="of the writing; ttb has its columns from the right (default: ltr)",
+        )  # fmt: skip
+    transcribe.add_argument("--json", action="store_true", help="one JSON object for each page")
+    transcribe.add_argument("--out", type=Path, metavar="DIR", help="also write text and JSON here")
+    transcribe.add_argument("--page-xml", action="store_true", help="and PAGE XML")
+    transcribe.add_argument("--alto", action="store_true", help="and ALTO")
+    transcribe.add_argument("--html", type=Path, metavar="FILE", help="show each line's reading")
+    transcribe.add_argument("--truth", type=Path, metavar="DIR", help="count errors against these")
+    discover.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
+    cut.add_argument("chart", metavar="CHART", help="a picture of an alphabet table")
+    cut.add_argument("out", type=Path, metavar="OUT", help="a new folder")
+    cut.add_argument("--labels", type=Path, metavar="FILE", help="their names, in reading order")
+    cut.add_argument("--direction", choices=["ltr", "rtl"], default="ltr", help="of the rows")
+
+
+def _false_accept(default: float) -> argparse.ArgumentParser:
+    parent = argparse.ArgumentParser(add_help=False)
+    parent.add_argument(
+        "--false-accept", type=_rate, default=default, metavar="RATE",
+        help=f"the share of unknown symbols that may pass as known (default: {default})",
+    )  # fmt: skip
+    return parent
 
 
 def _rate(text: str) -> float:

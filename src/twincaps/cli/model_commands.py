@@ -20,7 +20,7 @@ from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
-from twincaps.recognition.enrolling import read_references
+from twincaps.recognition.enrolling import read_folder
 
 
 def verify(arguments: Namespace) -> None:
@@ -35,7 +35,7 @@ def verify(arguments: Namespace) -> None:
 def enroll(arguments: Namespace) -> None:
     classes = _classes(arguments, REFERENCES)
     model, _ = opened(arguments.model, arguments)
-    references = read_references(classes, model)
+    references = read_folder(arguments.folder, model)
     save_model(model, arguments.out, references)
     count = len(references.labels)
     print(f"Saved {count:,} references of {len(classes):,} classes in {arguments.out}")

@@ -1,32 +1,30 @@
 """`twincaps predict`: answer queries as they are read, so that memory does not grow with them."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from twincaps.cli import answers
-from twincaps.cli.model_commands import opened
+from twincaps.cli.inputs import each_page, opened_index, picture_files
 from twincaps.cli.overwriting import PAGE, check_output
-from twincaps.errors import ImageError, TwincapsError
+from twincaps.errors import TwincapsError
 from twincaps.formats.model_file import model_path
-from twincaps.images import decoding
-from twincaps.images.listing import SUFFIXES, image_files, images_by_class
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
-from twincaps.recognition.enrolling import converted, read_references
 from twincaps.recognition.index import Index
 from twincaps.reporting.escaping import for_terminal
 
 Prepared = tuple[answers.Query, Pixels]
 
+MIN_PAGE_SIDE = 250
+
 
 def predict(arguments: Namespace) -> None:
-    index, queries = _index(arguments), list(_query_files(arguments.queries))
+    index, queries = opened_index(arguments), picture_files(arguments.queries)
     outputs: list[answers.Output] = []
     if arguments.html:
         from twincaps.cli.answer_page import Page
@@ -57,56 +55,26 @@ def predict(arguments: Namespace) -> None:
         raise TwincapsError(f"{failed:,} of {total:,} queries could not be answered.")
 
 
-def _index(arguments: Namespace) -> Index:
-    if arguments.references.is_dir():
-        model, _ = opened(arguments.model, arguments)
-        return Index(model, read_references(images_by_class(arguments.references), model))
-    if not arguments.references.exists():
-        raise TwincapsError(
-            f"There is no {arguments.references}. Give a folder of references, or a "
-            "file from `enroll`."
-        )
-    if arguments.references.suffix.lower() in SUFFIXES:
-        raise TwincapsError(
-            f"{arguments.references} is a picture, and REFERENCES is a folder with a picture of "
-            "each symbol, or a file from `enroll`. To compare two pictures, use `twincaps verify`."
-        )
-    saved_with, references = opened(arguments.references, arguments)
-    if not references:
-        raise TwincapsError(
-            f"{arguments.references} is a model with no references. Pass it as --model, "
-            "or `enroll` some."
-        )
-    if arguments.model is None:
-        return Index(saved_with, references)
-    model, _ = opened(arguments.model, arguments)
-    return Index(model, converted(references, saved_with.preparation, model))
-
-
-def _query_files(queries: list[str]) -> Iterator[str]:
-    """A folder with no images stands for itself, and so fails like any query that is no image."""
-    for query in queries:
-        inside = [str(path) for path in image_files(Path(query))] if _is_folder(query) else []
-        yield from inside or [query]
-
-
-def _is_folder(query: str) -> bool:
-    return os.path.isdir(query)  # noqa: PTH112 (Path would take "" for ".", and raise on a long name)
-
-
 def _read(path: str, preparation: Preparation) -> Iterator[Prepared | answers.Failure]:
-    try:
-        if _is_folder(path):
-            raise ImageError("this folder has no images")
-        with decoding.opened(path) as pages:
-            for number, page in enumerate(pages, 1):
-                query = answers.Query(path, number if len(pages) > 1 else None)
-                try:
-                    yield query, preparation(page())
-                except ImageError as error:
-                    yield answers.Failure(query, f"{query}: {error}")
-    except ImageError as error:
-        yield answers.Failure(answers.Query(path, None), f"{path}: {error}")
+    def prepared(query: answers.Query, picture: Image.Image) -> Prepared:
+        pixels = preparation(picture)
+        if preparation.kind == "ink" and _is_a_page(picture):
+            log.warning(
+                "%s looks like lines of writing, and is answered as one symbol. To read a page, "
+                "use `twincaps transcribe`.",
+                for_terminal(str(query)),
+            )
+        return query, pixels
+
+    return each_page(path, prepared)
+
+
+def _is_a_page(picture: Image.Image) -> bool:
+    if max(picture.size) < MIN_PAGE_SIDE:
+        return False
+    from twincaps.pages.lines import has_many_symbols
+
+    return has_many_symbols(picture)
 
 
 def _answered(

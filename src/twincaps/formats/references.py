@@ -13,6 +13,8 @@ from twincaps.models.siamese import Siamese
 
 PREFIX = "references."
 
+Meanings = dict[str, str | None]  # a label's text, or None if pages are to leave its class out
+
 
 @dataclass(frozen=True)
 class References:
@@ -26,6 +28,7 @@ class References:
     pixels: Pixels
     places: Places
     embeddings: Tensor
+    meanings: Meanings
 
     @classmethod
     def joined(cls, parts: Sequence["References"]) -> "References":
@@ -35,14 +38,15 @@ class References:
             np.concatenate([part.pixels for part in parts]),
             np.concatenate([part.places for part in parts]),
             torch.cat([part.embeddings for part in parts]),
+            {label: text for part in parts for label, text in part.meanings.items()},
         )
 
     def without(self, label: str) -> "References":
         kept = [index for index, own in enumerate(self.labels) if own != label]
         labels, names = ([each[index] for index in kept] for each in (self.labels, self.names))
-        return References(
-            labels, names, self.pixels[kept], self.places[kept], self.embeddings[kept]
-        )
+        arrays = self.pixels[kept], self.places[kept], self.embeddings[kept]
+        meanings = {own: text for own, text in self.meanings.items() if own != label}
+        return References(labels, names, *arrays, meanings)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """Their share of a model file's metadata, and of its tensors."""
@@ -52,7 +56,7 @@ class References:
             "embeddings": self.embeddings.cpu(),
         }
         return (
-            {"labels": self.labels, "names": self.names},
+            {"labels": self.labels, "names": self.names, "meanings": self.meanings},
             {PREFIX + name: tensor.contiguous() for name, tensor in tensors.items()},
         )
 
@@ -80,4 +84,5 @@ class References:
             pixels,
             np.array(places.numpy(), np.int32),
             model.embed([pixels]) if embeddings is None else embeddings.clone(),
+            {label: text and str(text) for label, text in description.get("meanings", {}).items()},
         )

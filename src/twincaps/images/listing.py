@@ -12,7 +12,10 @@ SUFFIXES = {
     *(".heic", ".heif", ".avif", ".jp2", ".j2k", ".jpx", ".pgm", ".ppm", ".pbm", ".pdf"),
 }
 # Notes, labels and what systems leave beside pictures. Nobody takes these for one.
-COMPANIONS = {"", ".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".xml", ".xmp", ".db", ".ini"}
+COMPANIONS = {
+    *("", ".txt", ".md", ".csv", ".tsv", ".json", ".yaml", ".xml", ".html"),
+    *(".xmp", ".db", ".ini"),
+}
 SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "@eadir", "system volume information"}
 
 

@@ -81,7 +81,7 @@ class Preparation:
             if index is not None:
                 raise ImageError(f"The image at index {index}: {error}") from error
             raise
-        return (planes.clip(0, 1) * 255).round().astype(np.uint8), (*corners, *image.size)
+        return as_pixels(planes), (*corners, *image.size)
 
     def _planes(self, image: Image.Image) -> tuple[NDArray[np.float32], Corners]:
         if self.kind == "ink":
@@ -108,6 +108,10 @@ class Preparation:
             raise ImageError("it is blank: every pixel has the same colour")
         fitted = ImageOps.fit(colour, (self.width, self.height), Image.Resampling.BILINEAR)
         return np.asarray(fitted, dtype=np.float32).transpose(2, 0, 1) / np.float32(255)
+
+
+def as_pixels(planes: NDArray[np.float32]) -> Pixels:
+    return (planes.clip(0, 1) * 255).round().astype(np.uint8)
 
 
 def _stretched(grey: Image.Image) -> NDArray[np.float32]:

@@ -40,10 +40,10 @@ class Search:
         if without is not None:
             hidden = self.classes == without[:, None]
         wanted = max(SHORT_LIST_CLASSES, 2 * (top or len(self.classes)))
-        if len(self.classes) <= max(FULL_SEARCH_UP_TO, wanted) or self._sketches is None:
+        is_long = len(self.classes) > max(FULL_SEARCH_UP_TO, wanted)
+        if not is_long or (rough := self.rough_scores(queries)) is None:
             scores = self.model.scores(queries, self.embeddings).cpu().numpy()
         else:
-            rough = (self._sketch(queries) @ self._sketches.T).cpu().numpy()
             scores = self._of_short_lists(queries, np.where(hidden, -np.inf, rough), wanted)
         return np.where(hidden, -np.inf, scores)
 
@@ -66,11 +66,20 @@ class Search:
             found.append(torch.from_numpy(by_class).topk(count).values.numpy())
         return np.concatenate(found)
 
-    def _of_short_lists(self, queries: Tensor, rough: Scores, classes: int) -> Scores:
+    def short_lists(self, rough: Scores, references: int, classes: int) -> Numbers:
         """The references that look best, and one of each class that does, for the runners-up."""
         by_class, nearest = self.nearest(rough)
         of_classes = np.take_along_axis(nearest, largest(by_class, classes), 1)
-        listed = np.hstack([largest(rough, SHORT_LIST_REFERENCES), of_classes])
+        return np.hstack([largest(rough, references), of_classes])
+
+    def rough_scores(self, queries: Tensor) -> Scores | None:
+        """Cosines that cost little, if the head has any."""
+        if self._sketches is None:
+            return None
+        return np.asarray((self._sketch(queries) @ self._sketches.T).cpu().numpy())
+
+    def _of_short_lists(self, queries: Tensor, rough: Scores, classes: int) -> Scores:
+        listed = self.short_lists(rough, SHORT_LIST_REFERENCES, classes)
         scores = np.full(rough.shape, -np.inf, dtype=np.float32)
         for row, query, places in zip(scores, queries.split(1), listed, strict=True):
             own = np.unique(places)

@@ -3,16 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 from torch.nn import functional
 
 from twincaps.errors import TwincapsError
+from twincaps.files import PathLike
 from twincaps.formats.references import References
 from twincaps.images.decoding import ImageInput
+from twincaps.images.fonts import drawn_characters
+from twincaps.images.listing import images_by_class
 from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
+from twincaps.recognition.meanings import read_meanings
 
 
 def read_references(classes: Mapping[str, Sequence[ImageInput]], model: Siamese) -> References:
@@ -25,7 +30,20 @@ def read_references(classes: Mapping[str, Sequence[ImageInput]], model: Siamese)
         for label, image in pairs
     ]
     pixels, places = model.preparation.with_places(image for _, image in pairs)
-    return References([label for label, _ in pairs], names, pixels, places, model.embed([pixels]))
+    return References(
+        [label for label, _ in pairs], names, pixels, places, model.embed([pixels]), {}
+    )
+
+
+def read_folder(folder: Path, model: Siamese) -> References:
+    classes = images_by_class(folder)
+    meanings = read_meanings(folder, classes)
+    return replace(read_references(classes, model), meanings=meanings)
+
+
+def read_font(path: PathLike, characters: str, model: Siamese) -> References:
+    pictures = drawn_characters(path, characters)
+    return read_references({each: [picture] for each, picture in pictures.items()}, model)
 
 
 def converted(references: References, old: Preparation, model: Siamese) -> References:

@@ -69,7 +69,7 @@ class Index:
             self._parts, self._ready = [self.references.without(label)], None
 
     def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
-        references, search, acceptance = self._made_ready()
+        references, search, acceptance = self.made_ready()
         if top is not None and top < 1:
             raise UsageError(f"top is {top}. Give a whole number from 1 up.")
         by_mean = self.model.pooling == Pooling.MEAN
@@ -86,7 +86,7 @@ class Index:
             for own, places, order, is_known in zip(totals, nearest, orders, known, strict=True)
         ]
 
-    def _made_ready(self) -> tuple[References, Search, Acceptance]:
+    def made_ready(self) -> tuple[References, Search, Acceptance]:
         with self._lock:
             if not self._ready:
                 references = self.references

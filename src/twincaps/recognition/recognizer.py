@@ -1,6 +1,6 @@
 """Recognise symbols from one picture each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,11 @@ from torch import Tensor
 from twincaps.files import PathLike
 from twincaps.formats.model_file import load_with_references, save_model
 from twincaps.images.decoding import ImageInput
-from twincaps.images.listing import images_by_class
 from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
-from twincaps.recognition.enrolling import read_references
+from twincaps.recognition.enrolling import read_folder, read_font, read_references
 from twincaps.recognition.index import Index, Match, Prediction
 
 __all__ = ["Match", "Prediction", "Recognizer"]
@@ -55,11 +54,15 @@ class Recognizer:
 
     def add(self, label: str, images: Images) -> None:
         """Add references to a class, new or not. If one cannot be used, none is added."""
-        self._add({str(label): _each(images)})
+        self._index.extend(read_references({str(label): _each(images)}, self._model))
 
     def add_folder(self, folder: PathLike) -> None:
         """A subfolder for each class, or a file for each class, named by its stem."""
-        self._add(images_by_class(Path(folder)))
+        self._index.extend(read_folder(Path(folder), self._model))
+
+    def add_font(self, font: PathLike, characters: str) -> None:
+        """Each character is a class. If the font lacks one, none is added."""
+        self._index.extend(read_font(font, characters, self._model))
 
     def remove(self, label: str) -> None:
         self._index.remove(str(label))
@@ -94,13 +97,15 @@ class Recognizer:
         """What the encoder sees: (images, channels, height, width), in [0, 1]."""
         return torch.from_numpy(self._model.preparation.stacked(_each(images))) / 255
 
-    def _add(self, classes: Mapping[str, Sequence[ImageInput]]) -> None:
-        self._index.extend(read_references(classes, self._model))
-
     def _chunks(self, images: Images) -> Iterator[Pixels]:
         each = _each(images)
         for start in range(0, len(each), EMBEDDING_BATCH):
             yield self._model.preparation.stacked(each[start : start + EMBEDDING_BATCH], start)
+
+
+def index_of(recognizer: Recognizer) -> Index:
+    """For the packages above. It is not public."""
+    return recognizer._index
 
 
 def _each(images: Any) -> list[ImageInput]:

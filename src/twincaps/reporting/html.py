@@ -1,6 +1,7 @@
 """Self-contained HTML pages. Every value is escaped, and every picture is inside the file."""
 
 import base64
+import io
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -23,6 +24,12 @@ def as_picture(pixels: np.ndarray) -> Image.Image:
 
 def png_address(content: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(content).decode()
+
+
+def picture_address(picture: Image.Image, kind: str = "PNG") -> str:
+    content = io.BytesIO()
+    picture.save(content, kind)
+    return f"data:image/{kind.lower()};base64," + base64.b64encode(content.getvalue()).decode()
 
 
 def write_page(path: PathLike, template: str, **values: object) -> None:

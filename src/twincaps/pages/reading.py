@@ -1,0 +1,79 @@
+"""Cut and recognise together: choose the runs that, as a whole, best match the references.
+
+The weights were chosen on the development pages of docs/results.md.
+"""
+
+import numpy as np
+
+from twincaps.models.search import Numbers, Scores
+from twincaps.pages.geometry import Geometry
+from twincaps.pages.lattice import Lattice
+from twincaps.pages.matching import Matches
+
+READINGS = 3  # each learns the scale and the spacing from the one before
+HOPE = 0.85  # a run that is not yet scored is hoped to do as well as this quantile
+MAX_ROUNDS = 25
+PAR, WEIGHT_OF_A_RUN = 0.5, 0.18
+STRANGER = 2.5
+CUT, CUT_WHEN_APART, GAP = 5.0, 2.5, 7.5
+# In heights of the line's usual mark.
+FIRST_SPACING, APART, GAP_SOFTNESS = 0.1, 0.15, 0.075
+GAP_SHARE = 0.5
+
+
+def read(matches: Matches) -> tuple[Numbers, Scores]:
+    """The chosen runs, and for each of their listed references what is added to its score."""
+    lattice = matches.lattice
+    path = np.flatnonzero(lattice.is_cluster)
+    if not len(path):
+        path = lattice.best_path(-lattice.is_cut.astype(float))
+    matches.score(path)
+    spacing, geometry = FIRST_SPACING, None
+    for _ in range(READINGS):
+        path, sides = _best_reading(matches, path, geometry, spacing)
+        read_as = matches.listed[path, (matches.scores[path] + sides).argmax(1)]
+        geometry = Geometry(lattice, matches.places, path, read_as)
+        gaps = (lattice.gaps / lattice.line_heights)[path]
+        if (inner := gaps[np.isfinite(gaps)]).size:
+            spacing = max(0, float(np.median(inner)))
+    return path, sides
+
+
+def _best_reading(
+    matches: Matches, path: Numbers, geometry: Geometry | None, spacing: float
+) -> tuple[Numbers, Scores]:
+    """Most runs are never scored: only those that the best path takes while it hopes for them."""
+    lattice = matches.lattice
+
+    def sides(runs: Numbers) -> Scores:
+        return matches.bonuses[runs] - (
+            geometry.misfits(runs, matches.listed[runs]) if geometry else 0
+        )
+
+    def fits(runs: Numbers) -> Scores:
+        return np.asarray((matches.scores[runs] + sides(runs)).max(1))
+
+    usual, hope = np.quantile(fits(path), [0.5, HOPE])
+    fit, scored = np.full(len(lattice), hope), np.flatnonzero(matches.is_scored)
+    fit[scored] = fits(scored)
+    # By their ink, so that cutting a line into more runs gains nothing by itself.
+    weights = lattice.areas / (2 * lattice.pen * lattice.line_heights) + WEIGHT_OF_A_RUN
+    apart = spacing / (spacing + APART)
+    # Where symbols seldom touch, one that matches nothing stays whole unless its parts match well.
+    floors = np.where(lattice.is_cluster, -STRANGER / max(apart, 0.01) ** 2, -np.inf)
+    boundaries = _boundary_values(lattice, spacing, apart)
+    for rounds in range(1, MAX_ROUNDS + 1):
+        if rounds == MAX_ROUNDS:
+            fit[~matches.is_scored] = -1e4
+        path = lattice.best_path(weights * (np.maximum(fit - usual, floors) + PAR) + boundaries)
+        if not len(new := path[~matches.is_scored[path]]):
+            break
+        matches.score(new)
+        fit[new] = fits(new)
+    return path, sides(path)
+
+
+def _boundary_values(lattice: Lattice, spacing: float, apart: float) -> np.ndarray:
+    """A gap speaks for a boundary and ink against, the more so where symbols stand apart."""
+    gaps = np.tanh((lattice.gaps / lattice.line_heights - GAP_SHARE * spacing) / GAP_SOFTNESS)
+    return np.asarray(GAP * (0.3 + apart) * gaps - lattice.is_cut * (CUT + CUT_WHEN_APART * apart))
