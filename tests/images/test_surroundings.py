@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from scipy import ndimage
 
 from tests import stationery
+from tests.composing import printed
 from tests.harness import AWKWARD, ROOT
 from tests.makers import glyph, likeness
 from twincaps import Recognizer
@@ -119,3 +120,10 @@ def test_bold_print_in_a_tight_crop_is_not_taken_for_its_paper(blur):
         box = page.point(lambda shade: shade < 150).getbbox()
         page = page.filter(ImageFilter.GaussianBlur(blur))
         assert likeness(SECOND(page.crop(box)), SECOND(page)) > 0.9, letter
+
+
+def test_a_neighbour_that_the_crop_cuts_through_is_left_out():
+    pair, alone = printed("ko", size=80, shift=2), printed("k", size=80)
+    left, top, right, bottom = ImageOps.invert(alone).getbbox()
+    crop = pair.crop((left - 4, top - 4, right + 9, bottom + 4))
+    assert likeness(SECOND(crop), SECOND(alone)) > 0.98 > likeness(FIRST(crop), FIRST(alone))

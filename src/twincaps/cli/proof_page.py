@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from twincaps.cli.answers import Query
+from twincaps.images.arrays import from_array
+from twincaps.images.preparation import VERSION
 from twincaps.images.shades import best_shade
 from twincaps.pages.records import Line, Transcription
 from twincaps.reporting.html import picture_address, write_page
@@ -21,8 +24,7 @@ class ProofPage:
     def add(self, query: Query, page: Transcription, picture: Image.Image) -> None:
         grey = best_shade(picture)
         if grey.mode == "F":
-            top = max(grey.getextrema()[1], 1e-6)  # type: ignore[type-var]
-            grey = grey.point(lambda shade: shade * (255 / top)).convert("L")
+            grey = from_array(np.asarray(grey), VERSION).convert("L")
         self._pages.append({"name": str(query), "lines": [_shown(own, grey) for own in page.lines]})
 
     def write(self) -> None:

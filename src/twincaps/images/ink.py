@@ -20,6 +20,7 @@ from twincaps.images.planes import (
     moments,
     noise,
     pen_width,
+    reach,
 )
 from twincaps.images.ruling import without_ruling
 from twincaps.images.sheet import find_sheet, without_surround
@@ -30,6 +31,7 @@ FAINT = 0.3  # below this contrast, the ink might be only noise or shade
 MIN_SIGNAL_TO_NOISE = 7.0
 CROWDED = 0.3  # detail of this share of the range means that ink covers over a tenth
 CLOSE = 0.19  # and of this share, that the crop is close
+CROPPED = 0.75  # of the picture: a symbol that spans so much was cut out of a page
 DOUBT = 0.6  # in standard deviations
 
 
@@ -166,6 +168,8 @@ def _strokes(strength: Plane, version: int) -> Mask:
     faint = np.bincount(owner, strength[rows, columns] > 0.75, count + 1) == 0
     keep[edge(marks, depth=1)] &= ~faint[edge(marks, depth=1)]
     keep &= ~(faint & (area < 0.02 * area[keep].max()))
+    if version > 1:
+        keep &= ~_are_neighbours(marks, area * keep)
     body = keep & (area >= 0.1 * area[keep].max())
     centre, spread = moments(body[marks].astype(np.float32))
     distance = np.hypot(rows - centre[0], columns - centre[1])
@@ -183,6 +187,14 @@ def _strokes(strength: Plane, version: int) -> Mask:
         is_dot = area > 0.4 * pen_width(inked.astype(np.float32)) ** 2
         near = among | (is_dot & (near | (beside & ~cut_off)))
     return np.asarray((body | (keep & near))[marks])
+
+
+def _are_neighbours(marks: np.ndarray, area: np.ndarray) -> Mask:
+    """A crop that clears its symbol on every side may still cut through the next one."""
+    cut_off = np.bincount(edge(marks, depth=1), minlength=len(area)) > 0
+    main = area.argmax()
+    is_crop = not cut_off[main] and reach(marks == main, marks >= 0) > CROPPED
+    return np.asarray(cut_off & is_crop & (area < 0.7 * area[main]))
 
 
 def _window(grey: Plane) -> int:

@@ -73,6 +73,6 @@ def _by_line(lattice: Lattice, runs: Numbers, values: np.ndarray) -> np.ndarray:
     found = np.full(lattice.lines.max() + 1, usual)
     for line in np.unique(lattice.lines[runs]):
         own = values[lattice.lines[runs] == line]
-        difference = np.median(own) - usual
+        difference = (np.median(own) - usual) * (1 - len(own) ** -2)  # one symbol proves nothing
         found[line] += difference**3 / (difference**2 + 4 * variance / len(own))
     return found[lattice.lines]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from twincaps.errors import ImageError
@@ -132,9 +132,11 @@ def side_by_side(marks: Sequence[Mark], least_gap: float) -> list[list[Mark]]:
     return groups
 
 
-def usual(values: Sequence[float], weights: Sequence[float], share: float = 0.5) -> float:
+def usual(values: ArrayLike, weights: ArrayLike, share: float = 0.5) -> float:
     """The quantile in which each value counts by its weight, so that dots hardly count."""
-    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+    return float(
+        np.quantile(np.asarray(values), share, weights=np.asarray(weights), method="inverted_cdf")
+    )
 
 
 def _pen(inked: Mask) -> float:
