@@ -36,6 +36,15 @@ def test_each_page_is_answered_and_a_bad_one_is_named():
     assert Image.open(Path("out", named)).size == printed("to bed").size
 
 
+def test_a_second_run_replaces_its_own_text_but_not_a_corrected_one():
+    printed("a boat").save("page.png")
+    for _ in range(2):
+        call("transcribe", *FONT, "page.png", "--out=out").succeeded()
+    Path("out/page.txt").write_text("a goat\n")
+    call("transcribe", *FONT, "page.png", "--out=out").failed(1, "never overwritten")
+    assert Path("out/page.txt").read_text() == "a goat\n"
+
+
 @pytest.fixture
 def exported():
     """Its classes have texts that XML and HTML must escape, and one is ignored."""

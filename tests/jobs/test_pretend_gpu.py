@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from tests import pretend_gpu
+from tests.composing import SANS, printed
 from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
 from tests.makers import MODELS, class_folders
 from tests.parts import HostReads, Interrupt, callback
@@ -65,6 +66,9 @@ def test_every_protocol_and_command_runs(finished_run):
     assert on_gpu("verify", "mine/c00/0.png", "mine/c00/1.png").succeeded().out.startswith("same")
     for command in ("enroll", "calibrate"):
         on_gpu(command, "mine", f"{command}.safetensors").succeeded()
+    printed("a bat at bat").save("page.png")
+    assert on_gpu("transcribe", SANS, "--characters=abt", "page.png").out == "a bat at bat\n"
+    assert "9 symbols of 3 classes" in on_gpu("discover", "page.png", "--out=kinds").out
 
 
 @pytest.mark.parametrize(("trainer", "groups"), [("gpu", 0), ("ddp", 1)])

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 from rapidfuzz.distance import Levenshtein
 from scipy import ndimage
 
-from tests.composing import SANS, SERIF, composed, own_crop, photographed, printed
+from tests.composing import SANS, SERIF, composed, own_crop, photographed, printed, trimmed
 from tests.makers import glyph, tiny_model
 from twincaps import Recognizer, TwincapsError, transcribe
 from twincaps.models.calibration import Calibration
@@ -46,6 +46,12 @@ def test_light_ink_and_ruled_paper_change_nothing(letters):
         ImageDraw.Draw(ruled).line((0, y, ruled.width, y), 60, 2)
     for picture in (ImageOps.invert(printed(TEXT)), ruled):
         assert labels(*transcribe(letters, picture)) == "".join(TEXT.split())
+
+
+def test_a_tight_crop_of_a_line_keeps_its_dots_and_a_loose_one_drops_its_neighbours(letters):
+    assert labels(*transcribe(letters, trimmed(printed("mini, ami", size=80)))) == "mini,ami"
+    three = printed("gypsy jay\nmini swan\nhalf klt")
+    assert labels(*transcribe(letters, three.crop((0, 70, three.width, 164)))) == "miniswan"
 
 
 def test_touching_symbols_come_apart():

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from twincaps.cli.answers import Query
+from twincaps.errors import ImageError
 from twincaps.files import replacing, write_whole
 from twincaps.pages.records import Transcription
 from twincaps.pages.xml import as_xml
@@ -21,8 +22,13 @@ class PageFiles:
 
     def write(self, query: Query, page: Transcription, picture: Image.Image) -> None:
         name, source = self._name(query), Path(query.path)
-        write_whole(self._folder / f"{name}.txt", page.text)
+        if _is_someones_work(self._folder / f"{name}.txt", self._folder / f"{name}.json"):
+            raise ImageError(
+                f"{self._folder / name}.txt or .json is not as twincaps wrote it, and is never "
+                "overwritten. Choose another --out"
+            )
         write_whole(self._folder / f"{name}.json", json.dumps(page.record()) + "\n")
+        write_whole(self._folder / f"{name}.txt", page.text)
         # The XML must name a picture of this page alone.
         if self._kinds and (query.page or source.suffix.lower() == ".pdf"):
             source = self._folder / f"{name}.page.png"
@@ -39,3 +45,12 @@ class PageFiles:
         name = next(name for name in names if name.casefold() not in self._taken)
         self._taken.add(name.casefold())
         return name
+
+
+def _is_someones_work(text: Path, record: Path) -> bool:
+    """A transcription of their own, or ours with their corrections."""
+    try:
+        ours = "".join(f"{line['text']}\n" for line in json.loads(record.read_bytes())["lines"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return text.exists() or record.exists()
+    return text.is_file() and text.read_bytes() != ours.encode(errors="backslashreplace")

@@ -14,6 +14,7 @@ from twincaps.images.shades import best_shade
 from twincaps.pages.marks import Mark, find_marks, side_by_side, usual
 from twincaps.pages.scan import Scan, scan
 
+DOT_GAP = 2  # pens
 MANY_SYMBOLS = 8  # in a line: more than one symbol has parts
 MIN_HEIGHT = 6  # pixels: lower marks are specks
 # The other lengths are in heights of the page's usual mark.
@@ -57,6 +58,7 @@ def find_lines(scan: Scan) -> list[WrittenLine]:
         _axes(marks, scan, height), key=lambda axis: float(axis(scan.strength.shape[1] / 2))
     )
     members: list[list[Mark]] = [[] for _ in axes]
+    strays: list[tuple[Mark, list[Mark]]] = []
     levels, slopes = np.array([[axis.level, axis.slope] for axis in axes]).reshape(-1, 2).T
     for mark in marks if axes else []:
         x, y = mark.centre
@@ -68,10 +70,17 @@ def find_lines(scan: Scan) -> list[WrittenLine]:
                 members[crossed[place]].append(mark.part(nearest == place))
         elif len(crossed):
             members[crossed[0]].append(mark)
-        elif not scan.is_cut_off(mark.rows, mark.columns):  # as a neighbouring line is
-            distances = np.abs(middles - y)
-            if distances.min() < MAX_REACH * height:
-                members[distances.argmin()].append(mark)
+        elif (distances := np.abs(middles - y)).min() < MAX_REACH * height:
+            strays.append((mark, members[distances.argmin()]))
+    # The picture's edge cuts through neighbouring lines, but in a tight crop it touches dots too.
+    kept = [
+        (mark, line)
+        for mark, line in strays
+        if not scan.is_cut_off(mark.rows, mark.columns)
+        or any(_is_dot_of(mark, other, found.pen) for other in line)
+    ]
+    for mark, line in kept:
+        line.append(mark)
     return [
         WrittenLine(own, axis, max(usual_height(own), 0.6 * height), found.pen)
         for own, axis in zip(members, axes, strict=True)
@@ -87,6 +96,15 @@ def has_many_symbols(picture: Image.Image) -> bool:
         rows = [[mark for mark in line.marks if mark.height > line.height / 2] for line in lines]
         return any(len(side_by_side(row, 0)) >= MANY_SYMBOLS for row in rows)
     return False
+
+
+def _is_dot_of(mark: Mark, body: Mark, pen: float) -> bool:
+    """Or its accent, or a comma after it."""
+    across = max(mark.left - body.right, body.left - mark.right)
+    down = max(mark.top - body.bottom, body.top - mark.bottom)
+    is_over = body.left <= mark.centre[0] <= body.right
+    is_comma = body.centre[1] < mark.top < body.bottom and 0 < across < 2 * DOT_GAP * pen
+    return (is_over and 0 <= down < DOT_GAP * pen) or is_comma
 
 
 def _is_no_writing(mark: Mark, height: float) -> bool:

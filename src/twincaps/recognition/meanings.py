@@ -8,7 +8,7 @@ from pathlib import Path
 from twincaps.data.spreadsheet import read_table
 from twincaps.errors import TwincapsError
 from twincaps.formats.references import Meanings
-from twincaps.progress import warn_of
+from twincaps.progress import log, warn_of
 
 FILE_NAME = "symbols.csv"
 COLUMNS = ("label", "text", "ignore")
@@ -35,6 +35,8 @@ def read_meanings(folder: Path, labels: Iterable[str]) -> Meanings:
         elif meaning != "" and meanings.setdefault(label, meaning) != meaning:
             raise TwincapsError(f"{where}: an earlier row says otherwise of {label!r}. Remove one.")
     warn_of(f"{file} has labels that are no class of that folder", strangers)
+    if rows and not meanings:
+        log.warning("%s has no effect. Are its columns named %s?", file, ", ".join(COLUMNS))
     return meanings
 
 
