@@ -13,7 +13,7 @@ from tests.makers import glyph, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
 from twincaps.data import Preparation
-from twincaps.formats.model_file import SHIPPED, model_path
+from twincaps.formats.shipped import SHIPPED, model_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 

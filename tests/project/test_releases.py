@@ -16,8 +16,8 @@ import torch
 from tests.harness import AWKWARD, ROOT, call, metrics
 from twincaps import Recognizer
 from twincaps.data import Preparation
-from twincaps.formats.model_file import model_path
 from twincaps.formats.run_folder import read_config
+from twincaps.formats.shipped import model_path
 from twincaps.formats.split import read_split
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"

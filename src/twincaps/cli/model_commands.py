@@ -11,11 +11,11 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.model_file import (
     load_with_references,
-    model_path,
     save_model,
     stored_labels,
 )
 from twincaps.formats.references import References
+from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese

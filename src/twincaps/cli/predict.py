@@ -11,7 +11,7 @@ from twincaps.cli import answers
 from twincaps.cli.inputs import each_page, opened_index, picture_files
 from twincaps.cli.overwriting import PAGE, check_output
 from twincaps.errors import TwincapsError
-from twincaps.formats.model_file import model_path
+from twincaps.formats.shipped import model_path
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar

@@ -18,19 +18,13 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, write_whole
 from twincaps.formats.outside_parts import attachments, unpacked
 from twincaps.formats.references import PREFIX, References
+from twincaps.formats.shipped import model_path
 from twincaps.formats.versions import check_format
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Pooling, Siamese
 
 FORMAT = 2
-WEIGHTS = Path(__file__).parents[1] / "weights"
-SHIPPED = ("pretrained", "pretrained_v1")
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
-
-
-def model_path(path: PathLike | None) -> Path:
-    name = "pretrained" if path is None else path
-    return WEIGHTS / f"{name}.safetensors" if name in SHIPPED else Path(name).expanduser()
 
 
 def save_model(

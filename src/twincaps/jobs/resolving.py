@@ -12,8 +12,8 @@ import hydra
 from omegaconf import DictConfig, OmegaConf
 
 from twincaps.errors import TwincapsError
-from twincaps.formats.model_file import SHIPPED
 from twincaps.formats.run_folder import CONFIG, Config, is_from_first_release, stored_config
+from twincaps.formats.shipped import SHIPPED
 from twincaps.jobs.config_keys import check_keys, check_overruled
 
 FINE_TUNING = "overlay=fine_tuning"
