@@ -35,7 +35,7 @@ def verify(arguments: Namespace) -> None:
 def enroll(arguments: Namespace) -> None:
     classes = _classes(arguments, REFERENCES)
     model, _ = opened(arguments.model, arguments)
-    references = read_folder(arguments.folder, model)
+    references = read_folder(arguments.folder, model, classes)
     save_model(model, arguments.out, references)
     count = len(references.labels)
     print(f"Saved {count:,} references of {len(classes):,} classes in {arguments.out}")

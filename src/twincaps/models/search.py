@@ -63,7 +63,7 @@ class Search:
         for start in range(0, len(queries), EMBEDDING_BATCH):
             chunk = slice(start, start + EMBEDDING_BATCH)
             by_class, _ = self.nearest(self.scores(queries[chunk], count, without[chunk]))
-            found.append(torch.from_numpy(by_class).topk(count).values.numpy())
+            found.append(np.take_along_axis(by_class, largest(by_class, count), 1))
         return np.concatenate(found)
 
     def short_lists(self, rough: Scores, references: int, classes: int) -> Numbers:

@@ -91,10 +91,11 @@ def find_marks(strength: Plane, has_cells: bool = False) -> Marks:
     inked = strength > INKED
     if not inked.any():
         return Marks([], 1, inked)
-    length = int(max(RULE_IN_PENS * _pen(inked), RULE_OF_PAGE * max(inked.shape)))
+    ruled_pen = _pen(inked)
+    length = int(max(RULE_IN_PENS * ruled_pen, RULE_OF_PAGE * max(inked.shape)))
     across, upright = _rules(inked, length), _rules(inked.T, length).T
     if has_cells:  # a side of a lone cell is short, but it joins the table
-        side = int(CELL_IN_PENS * _pen(inked))
+        side = int(CELL_IN_PENS * ruled_pen)
         shorter = _rules(inked, side), _rules(inked.T, side).T
         lattice = ndimage.maximum_filter(shorter[0] | shorter[1], 7)
         joined = ndimage.binary_propagation((across | upright) & lattice, mask=lattice)

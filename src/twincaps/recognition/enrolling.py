@@ -35,8 +35,11 @@ def read_references(classes: Mapping[str, Sequence[ImageInput]], model: Siamese)
     )
 
 
-def read_folder(folder: Path, model: Siamese) -> References:
-    classes = images_by_class(folder)
+def read_folder(
+    folder: Path, model: Siamese, listed: Mapping[str, Sequence[Path]] | None = None
+) -> References:
+    """`listed` is its classes, if the caller has them already."""
+    classes = listed or images_by_class(folder)
     meanings = read_meanings(folder, classes)
     return replace(read_references(classes, model), meanings=meanings)
 

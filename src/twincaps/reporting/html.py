@@ -22,14 +22,14 @@ def as_picture(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-def png_address(content: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(content).decode()
+def image_address(content: bytes, kind: str = "PNG") -> str:
+    return f"data:image/{kind.lower()};base64," + base64.b64encode(content).decode()
 
 
 def picture_address(picture: Image.Image, kind: str = "PNG") -> str:
     content = io.BytesIO()
     picture.save(content, kind)
-    return f"data:image/{kind.lower()};base64," + base64.b64encode(content.getvalue()).decode()
+    return image_address(content.getvalue(), kind)
 
 
 def write_page(path: PathLike, template: str, **values: object) -> None:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from twincaps.files import write_whole
 from twincaps.reporting import curves
-from twincaps.reporting.html import png_address, write_page
+from twincaps.reporting.html import image_address, write_page
 from twincaps.reporting.latex import as_latex
 from twincaps.reporting.pictures import Comparison, worst_errors
 from twincaps.reporting.runs import Run, Series, group_runs, title_of
@@ -118,5 +118,5 @@ def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:
                 figure.savefig(content, format=suffix, dpi=200)
             figure.set_layout_engine("none")  # laying out is slow, and once serves both formats
             write_whole(folder / "figures" / f"{name}.{suffix}", content.getvalue())
-        pictures[HEADINGS[name]] = png_address(content.getvalue())
+        pictures[HEADINGS[name]] = image_address(content.getvalue())
     return pictures
