@@ -9,3 +9,10 @@ augmentation:
   splice: 0.5
   thicken: 0.3
   lighting: 0.25
+  warp: 0
+  elongate: 0
+  fragments: 0
+  neighbours: 0
+  dots: 0
+  rough: 0
+  coarse: 0

@@ -8,26 +8,46 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from twincaps.data.batches import pens
+from twincaps.data.batches.relatives import (
+    dotted,
+    fragment,
+    frames,
+    on_sheets,
+    replaced,
+    with_neighbour,
+)
+from twincaps.data.batches.warping import affine_grid, sampled, smooth_fields
 from twincaps.errors import UsageError
 
-# The random numbers for one image, each uniform in [0, 1).
-NOISE = {"angle": 1, "stretch": 4, "shift": 2, "turn": 1, "cut": 3, "pen": 2, "light": 4}
+# The random numbers for one image, each uniform in [0, 1). Each table has a generator of its own,
+# so that a new one leaves the numbers of stored runs as they were.
+NOISE = [
+    {"angle": 1, "stretch": 4, "shift": 2, "turn": 1, "cut": 3, "pen": 2, "light": 4},
+    {"fragment": 3, "neighbour": 5, "dots": 7, "long": 1, "warp": 32, "rough": 40, "coarse": 2},
+]
+DICE = {name: count for table in NOISE for name, count in table.items()}
 
 
 def draw_noise(shape: tuple[int, ...], seed: int, step: int) -> Tensor:
     """(groups, classes, images) -> (groups, classes, images, numbers)."""
-    random = np.random.default_rng([seed, step, 1])
-    return torch.from_numpy(random.random((*shape, sum(NOISE.values())), dtype=np.float32))
+    each = [
+        np.random.default_rng([seed, step, stream]).random((*shape, sum(table.values())), "f4")
+        for stream, table in enumerate(NOISE, 1)
+    ]
+    return torch.from_numpy(np.concatenate(each, -1))
 
 
 @dataclass(frozen=True)
 class Augmentation:
     """Jitter for each image, and new classes for each group.
 
-    `turns` gives a whole group one of the eight turns and mirrors, which makes a new alphabet.
-    `splice` is the share of classes that take one side from another class of their group.
-    `thicken` is the share of images drawn with a thicker pen. These three apply to drawings,
-    and `lighting` to colour pictures.
+    `turns` gives a whole group one of the eight turns and mirrors, and `elongate` makes it up to
+    that much wider or taller, which makes a new alphabet. These are shares of the classes:
+    `splice` takes one side from another class of the group; `fragments` becomes a part of another;
+    `neighbours` becomes another with something beside it; and `dots` becomes another with dots.
+    These are shares of the images: `thicken` has a thicker pen, `rough` an uneven one, and `coarse`
+    a low resolution. All of those apply to drawings, and `lighting` to colour pictures.
     """
 
     degrees: float = 0.0
@@ -37,6 +57,13 @@ class Augmentation:
     splice: float = 0.0
     thicken: float = 0.0
     lighting: float = 0.0
+    warp: float = 0.0
+    elongate: float = 0.0
+    fragments: float = 0.0
+    neighbours: float = 0.0
+    dots: float = 0.0
+    rough: float = 0.0
+    coarse: float = 0.0
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -46,21 +73,46 @@ class Augmentation:
 
     def __call__(self, images: Tensor, noise: Tensor) -> Tensor:
         """(groups, classes, images, channels, height, width) -> (all images, channels, ...)."""
-        dice = dict(zip(NOISE, noise.split(list(NOISE.values()), -1), strict=True))
-        drawing = images.shape[3] == 1
+        dice = dict(zip(DICE, noise.split(list(DICE.values()), -1), strict=True))
+        drawing, size = images.shape[3] == 1, images.shape[-2:]
         if drawing and self.splice:
             images = self._spliced(images, dice["cut"][:, :, :1])
-        images = images.flatten(0, 2)
-        grid = affine_grid(self._poses(dice, drawing), *images.shape[2:])
-        padding = "zeros" if drawing else "reflection"
-        images = functional.grid_sample(images, grid, padding_mode=padding, align_corners=False)
-        if drawing and self.thicken:
+        poses = self._poses(dice, drawing)
+        if drawing and (self.fragments or self.neighbours or self.dots or self.elongate):
+            images, poses = self._relatives(images, poses, dice)
+        grid = affine_grid(poses, *size)
+        if self.warp:
+            bends = smooth_fields(dice["warp"], 2, *size).permute(0, 2, 3, 1)
+            grid = grid + 2 * self.warp * bends * poses[:, None, None, :, :2].norm(dim=-1)
+        images = sampled(images.flatten(0, 2), grid, "zeros" if drawing else "reflection")
+        return self._inked(images, dice) if drawing else self._lit(images, dice)
+
+    def _relatives(
+        self, drawings: Tensor, poses: Tensor, dice: dict[str, Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """Sheets with the new classes, and the poses that frame their ink afresh."""
+        drawings = replaced(drawings, fragment, dice["fragment"], self.fragments)
+        sheets = replaced(on_sheets(drawings), with_neighbour, dice["neighbour"], self.neighbours)
+        sheets = replaced(sheets, dotted, dice["dots"], self.dots)
+        elongation = (1 + self.elongate) ** (dice["long"][:, :1, :1] - 0.5)
+        centre, halves = frames(sheets, elongation)
+        return sheets, poses * halves[..., None] + functional.pad(centre[..., None], (2, 0))
+
+    def _inked(self, images: Tensor, dice: dict[str, Tensor]) -> Tensor:
+        if self.thicken:
             chosen, amount = dice["pen"].reshape(-1, 2, 1, 1).split(1, 1)
             images = images.lerp(_dilated(images), amount * (chosen < self.thicken))
-        if not drawing and self.lighting:
-            overall, tint = (2 * dice["light"] - 1).reshape(-1, 4, 1, 1).split([1, 3], 1)
-            images = (images * (1 + self.lighting * (overall + tint / 3))).clamp(0, 1)
+        if self.rough:
+            images = pens.roughened(images, dice["rough"].flatten(0, 2), self.rough)
+        if self.coarse:
+            images = pens.coarsened(images, dice["coarse"].flatten(0, 2), self.coarse)
         return images
+
+    def _lit(self, images: Tensor, dice: dict[str, Tensor]) -> Tensor:
+        if not self.lighting:
+            return images
+        overall, tint = (2 * dice["light"] - 1).reshape(-1, 4, 1, 1).split([1, 3], 1)
+        return (images * (1 + self.lighting * (overall + tint / 3))).clamp(0, 1)
 
     def _poses(self, dice: dict[str, Tensor], drawing: bool) -> Tensor:
         """One affine map for each image: (all images, 2, 3)."""
@@ -87,13 +139,6 @@ class Augmentation:
         beyond = angle.cos() * rows + angle.sin() * columns - 0.3 * offset
         share = (beyond * height / 2).clamp(0, 1) * (chosen < self.splice)
         return images.lerp(images.roll(1, 1), share)
-
-
-def affine_grid(poses: Tensor, height: int, width: int) -> Tensor:
-    """torch's own, as a sum of a row and a column, which is several times faster on a CPU."""
-    y, x = ((2 * torch.arange(n, device=poses.device) + 1) / n - 1 for n in (height, width))
-    along_x, along_y, shift = poses[..., None, None].unbind(2)
-    return (along_x * x + (along_y * y[:, None] + shift)).permute(0, 2, 3, 1)
 
 
 def _dilated(images: Tensor) -> Tensor:
