@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 SLOW := jobs cli/test_train.py training/test_ranks.py recognition/test_onnx.py \
-	project/test_install.py project/test_docs.py
+	web/test_browser.py project/test_install.py project/test_docs.py
 
 .PHONY: demo quick test lint setup
 
@@ -33,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[onnx,heic,slurm,search,backbone,benchmarks,dev]"
+	$(INSTALL) --editable ".[web,onnx,heic,slurm,search,backbone,benchmarks,dev]"
 	touch .venv/core $@

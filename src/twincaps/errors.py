@@ -17,6 +17,10 @@ class ImageError(TwincapsError):
     """One image cannot be used; others may be fine."""
 
 
+class StaleView(TwincapsError):
+    """A change was asked for by someone who has not seen the latest one."""
+
+
 class PagesLeft(UserWarning):
     """A file has more pages than the one that was used."""
 

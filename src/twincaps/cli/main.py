@@ -23,12 +23,13 @@ train and evaluate take Hydra overrides, group=option and key=value:
   logger      csv, wandb, tensorboard, many
   search      optuna
   experiment  table, table_overnight, table_cpu, few_shot, stacked_mnist, record,
-              minimal, ablation
+              pretrained, minimal, ablation
 
 examples:
   twincaps predict references/ query.png
   twincaps cut chart.png alphabet --labels labels.txt
   twincaps transcribe alphabet page.jpg
+  twincaps serve
   twincaps train data=omniglot
   twincaps train data=folder data.path=mine init=pretrained
   twincaps train -m experiment=table
@@ -110,6 +111,14 @@ def parser() -> argparse.ArgumentParser:
         add("alphabets:discover", "make a folder of references from the pages themselves", model),
     )
 
+    serve = add("serve:serve", "draw, transcribe and correct in the browser", model)
+    serve.add_argument(
+        "workspace", nargs="?", type=Path, default="twincaps-workspace", metavar="WORKSPACE",
+        help="the folder that keeps your work (default: twincaps-workspace)",
+    )  # fmt: skip
+    serve.add_argument("--port", type=_port, metavar="N", help="default: 8642, or any free one")
+    serve.add_argument("--no-browser", action="store_true", help="only print the address")
+
     verify = add("model_commands:verify", "say whether two images show the same class", model, rate)
     verify.add_argument("first", metavar="A")
     verify.add_argument("second", metavar="B")
@@ -174,6 +183,12 @@ def _rate(text: str) -> float:
             f"{text!r} is not a rate between 0 and 1, such as 0.05 or 5%"
         )
     return value
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
 
 
 def _count(text: str) -> int:

@@ -3,13 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from twincaps.cli.answers import Query
-from twincaps.images.arrays import from_array
-from twincaps.images.preparation import VERSION
-from twincaps.images.shades import best_shade
+from twincaps.images.shades import best_shade, for_display
 from twincaps.pages.records import Line, Transcription
 from twincaps.reporting.html import picture_address, write_page
 
@@ -22,9 +19,7 @@ class ProofPage:
         self._pages: list[dict[str, Any]] = []
 
     def add(self, query: Query, page: Transcription, picture: Image.Image) -> None:
-        grey = best_shade(picture)
-        if grey.mode == "F":
-            grey = from_array(np.asarray(grey), VERSION).convert("L")
+        grey = for_display(best_shade(picture))
         self._pages.append({"name": str(query), "lines": [_shown(own, grey) for own in page.lines]})
 
     def write(self) -> None:

@@ -56,7 +56,7 @@ class Preparation:
 
     def __call__(self, source: ImageInput) -> Pixels:
         """Shape (channels, height, width). In a drawing, paper is 0 and ink is 255."""
-        return self._named(source, None)[0]
+        return self.with_place(source)[0]
 
     def stacked(self, sources: Iterable[ImageInput], first_index: int = 0) -> Pixels:
         return self.with_places(sources, first_index)[0]
@@ -64,13 +64,15 @@ class Preparation:
     def with_places(
         self, sources: Iterable[ImageInput], first_index: int = 0
     ) -> tuple[Pixels, Places]:
-        each = [self._named(source, index) for index, source in enumerate(sources, first_index)]
+        each = [self.with_place(source, index) for index, source in enumerate(sources, first_index)]
         return (
             np.array([pixels for pixels, _ in each], np.uint8).reshape(-1, *self.shape),
             np.array([place for _, place in each], np.int32).reshape(-1, PLACE_SIZE),
         )
 
-    def _named(self, source: ImageInput, index: int | None) -> tuple[Pixels, tuple[int, ...]]:
+    def with_place(
+        self, source: ImageInput, index: int | None = None
+    ) -> tuple[Pixels, tuple[int, ...]]:
         """An error names the image by its path, or else by its index."""
         try:
             image = decode(source, self.version)

@@ -1,8 +1,10 @@
 """From colour and transparency to one channel in which the ink shows."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
+
+from twincaps.images.arrays import from_array
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 SAMPLE_SIDE = 256
@@ -44,6 +46,16 @@ def best_shade(image: Image.Image) -> Image.Image:
         return brightness(image)
     weights = direction * np.sign(direction[np.abs(direction).argmax()]) / np.abs(direction).sum()
     return colour.convert("L", (*weights, -255 * weights.clip(max=0).sum()))
+
+
+def for_display(image: Image.Image) -> Image.Image:
+    """Eight bits of grey or colour, in which the ink shows."""
+    if image.mode.startswith(("I", "F")):
+        return from_array(np.asarray(image, np.float32), 2).convert("L")
+    if not _is_opaque(image):
+        grey = brightness(image)
+        return grey if np.median(grey) > 127 else ImageOps.invert(grey)
+    return image.convert("L" if image.mode in ("1", "L", "LA") else "RGB")
 
 
 def _is_opaque(image: Image.Image) -> bool:

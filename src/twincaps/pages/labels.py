@@ -7,7 +7,9 @@ from twincaps.errors import TwincapsError
 from twincaps.recognition.meanings import as_typed
 
 
-def read_labels(file: Path, count: int) -> list[tuple[str, str]]:
+def read_labels(
+    file: Path, count: int, look: str = "cut the chart with no labels, and open its contact sheet"
+) -> list[tuple[str, str]]:
     """Each symbol's label and text. Of the ways to read the file, it takes one that has `count`."""
     if (rows := read_table(file, ["label"], ["text"])) is not None:
         readings = [
@@ -21,7 +23,7 @@ def read_labels(file: Path, count: int) -> list[tuple[str, str]]:
     nearest = min(map(len, readings), key=lambda found: abs(found - count))
     raise TwincapsError(
         f"{file} has {nearest} labels, and the chart has {count} symbols. Put one label on each "
-        "line. To see what was found, cut the chart with no labels, and open its contact sheet."
+        f"line. To see what was found, {look}."
     )
 
 

@@ -1,7 +1,7 @@
 """Sort a page's marks into its lines of writing."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,15 @@ def find_lines(scan: Scan) -> list[WrittenLine]:
         for own, axis in zip(members, axes, strict=True)
         if own
     ]
+
+
+def line_of(mark: Mark, lines: list[WrittenLine]) -> tuple[int, WrittenLine]:
+    """The nearest line and its number, or a new one after the last if none is near."""
+    x, y = mark.centre
+    number, line = min(enumerate(lines), key=lambda each: abs(each[1].axis(x) - y))
+    if abs(drop := y - line.axis(x)) < MAX_REACH * line.height:
+        return number, line
+    return len(lines), replace(line, marks=[], axis=Axis(line.axis.level + drop, line.axis.slope))
 
 
 def has_many_symbols(picture: Image.Image) -> bool:

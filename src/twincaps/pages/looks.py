@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy import ndimage
 
 from twincaps.errors import TwincapsError
@@ -39,6 +40,18 @@ def templates(pixels: Pixels) -> Scores:
     flat = blurred[:, ::step, ::step].reshape(len(pixels), -1)
     flat = flat - flat.mean(1, keepdims=True)
     return np.asarray(flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-6))
+
+
+class Patterns:
+    """The references' templates, and a number for each by which its pixels are known again."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self._templates = torch.from_numpy(templates(pixels))
+        self.digests = np.array([hash(each.tobytes()) for each in pixels])
+
+    def correlations(self, others: Scores) -> Scores:
+        # By torch, since NumPy's own threads would compete with the model's.
+        return np.asarray(torch.from_numpy(others) @ self._templates.T)
 
 
 def correlation_bonus(correlations: Scores) -> Scores:

@@ -1,29 +1,42 @@
 """Score a lattice's runs against the references, each only once it is asked for."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
+
 import numpy as np
 import torch
+from torch import Tensor
 
-from twincaps.formats.references import References
-from twincaps.models.search import Numbers, Search
+from twincaps.models.search import Numbers, Scores, Search
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.pages.lattice import Lattice
-from twincaps.pages.looks import correlation_bonus, prepared, templates
+from twincaps.pages.looks import Patterns, correlation_bonus, prepared, templates
 from twincaps.pages.scan import Scan
 
 SHORT_LIST = 8  # references, and as many classes
+
+
+@dataclass
+class Seen:
+    """What a later reading of the page, with the same model, need not work out again."""
+
+    embedding: Tensor
+    template: Scores
+    short_list: bytes = b""
+    scores: Scores | None = None
+
+
+Memory = dict[Hashable, Seen]
 
 
 class Matches:
     """For each run, a short list of references, with the model's score and the pixels' bonus."""
 
     def __init__(
-        self, lattice: Lattice, scan: Scan, references: References, search: Search
+        self, lattice: Lattice, scan: Scan, patterns: Patterns, search: Search, memory: Memory
     ) -> None:
-        self.lattice, self.search, self._scan = lattice, search, scan
-        self.places = (
-            references.places[:, [1, 0, 3, 2, 5, 4]] if scan.transposed else references.places
-        )
-        self._templates = templates(references.pixels)
+        self.lattice, self.search = lattice, search
+        self._scan, self._patterns, self._memory = scan, patterns, memory
         columns = min(SHORT_LIST, len(search.classes)) + min(SHORT_LIST, len(search.firsts))
         shape = len(lattice), columns
         self.listed = np.zeros(shape, np.int64)
@@ -34,13 +47,29 @@ class Matches:
         runs, search = runs[~self.is_scored[runs]], self.search
         for start in range(0, len(runs), EMBEDDING_BATCH):
             batch = runs[start : start + EMBEDDING_BATCH]
-            pixels = prepared([self.lattice.mark(run) for run in batch], self._scan, search.model)
-            embeddings = search.model.embed([pixels])
-            correlations = templates(pixels) @ self._templates.T
+            seen = self._seen(batch.tolist())
+            embeddings = torch.stack([each.embedding for each in seen])
+            correlations = self._patterns.correlations(np.array([each.template for each in seen]))
             rough = search.rough_scores(embeddings)
             rough = search.scores(embeddings, None) if rough is None else rough + correlations / 4
             self.listed[batch] = listed = search.short_lists(rough, SHORT_LIST, SHORT_LIST)
-            theirs = search.embeddings[torch.from_numpy(listed)]
-            self.scores[batch] = search.model.scores(embeddings[:, None], theirs)[:, 0].cpu()
+            self.scores[batch] = self._scores(seen, embeddings, listed)
             self.bonuses[batch] = correlation_bonus(np.take_along_axis(correlations, listed, 1))
             self.is_scored[batch] = True
+
+    def _seen(self, runs: list[int]) -> list[Seen]:
+        lattice, model = self.lattice, self.search.model
+        if new := [run for run in runs if lattice.name(run) not in self._memory]:
+            pixels = prepared([lattice.mark(run) for run in new], self._scan, model)
+            seen = map(Seen, model.embed([pixels]), templates(pixels))
+            self._memory.update(zip(map(lattice.name, new), seen, strict=True))
+        return [self._memory[lattice.name(run)] for run in runs]
+
+    def _scores(self, seen: list[Seen], embeddings: Tensor, listed: Numbers) -> Scores:
+        lists = [digests.tobytes() for digests in self._patterns.digests[listed]]
+        if new := [place for place, each in enumerate(seen) if each.short_list != lists[place]]:
+            theirs = self.search.embeddings[torch.from_numpy(listed[new])]
+            scores = self.search.model.scores(embeddings[new, None], theirs)[:, 0].cpu().numpy()
+            for place, own in zip(new, scores, strict=True):
+                seen[place].short_list, seen[place].scores = lists[place], own
+        return np.array([each.scores for each in seen])

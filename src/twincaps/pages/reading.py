@@ -5,6 +5,7 @@ The weights were chosen on the development pages of docs/results.md.
 
 import numpy as np
 
+from twincaps.images.preparation import Places
 from twincaps.models.search import Numbers, Scores
 from twincaps.pages.geometry import Geometry
 from twincaps.pages.lattice import Lattice
@@ -21,22 +22,23 @@ FIRST_SPACING, APART, GAP_SOFTNESS = 0.1, 0.15, 0.075
 GAP_SHARE = 0.5
 
 
-def read(matches: Matches) -> tuple[Numbers, Scores]:
-    """The chosen runs, and for each of their listed references what is added to its score."""
+def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry | None]:
+    """The chosen runs, and for each of their listed references what is added to its score.
+
+    `places` are the references', in the scan's frame.
+    """
     lattice = matches.lattice
-    path = np.flatnonzero(lattice.is_cluster)
-    if not len(path):
-        path = lattice.best_path(-lattice.is_cut.astype(float))
+    path = lattice.first_path()
     matches.score(path)
     spacing, geometry = FIRST_SPACING, None
     for _ in range(READINGS):
         path, sides = _best_reading(matches, path, geometry, spacing)
         read_as = matches.listed[path, (matches.scores[path] + sides).argmax(1)]
-        geometry = Geometry(lattice, matches.places, path, read_as)
+        geometry = Geometry(lattice, places, path, read_as)
         gaps = (lattice.gaps / lattice.line_heights)[path]
         if (inner := gaps[np.isfinite(gaps)]).size:
             spacing = max(0, float(np.median(inner)))
-    return path, sides
+    return path, sides, geometry
 
 
 def _best_reading(

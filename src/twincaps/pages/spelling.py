@@ -17,7 +17,8 @@ class Spelling:
         self.joint = " " * has_names
 
     def of_symbol(self, label: str, known: bool) -> str:
-        return f"{self.texts[label]}" if known else f"[{self.texts[label] or ''}?]"
+        text = self.texts.get(label) or ""
+        return text if known else f"[{text}?]"
 
     def of_line(self, symbols: Sequence[Symbol]) -> str:
         first, *others = symbols

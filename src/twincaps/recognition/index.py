@@ -69,6 +69,12 @@ class Index:
             self._parts, self._ready = [self.references.without(label)], None
 
     def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
+        return self.predict_with_places(queries, top, false_accept)[0]
+
+    def predict_with_places(
+        self, queries: Pixels, top: int | None, false_accept: float
+    ) -> tuple[list[Prediction], Numbers]:
+        """And the place among the references of each ranked class's nearest one."""
         references, search, acceptance = self.made_ready()
         if top is not None and top < 1:
             raise UsageError(f"top is {top}. Give a whole number from 1 up.")
@@ -81,10 +87,9 @@ class Index:
             totals = class_scores(torch.from_numpy(scores), classes, len(search.firsts)).numpy()
         orders = np.argsort(-totals, axis=1, kind="stable")[:, :top]
         known = acceptance.accepts(by_class, orders[:, 0], self.model.calibration, false_accept)
-        return [
-            _prediction(references, own[order], places[order], bool(is_known))
-            for own, places, order, is_known in zip(totals, nearest, orders, known, strict=True)
-        ]
+        totals, nearest = (np.take_along_axis(own, orders, 1) for own in (totals, nearest))
+        rows = zip(totals, nearest, known.tolist(), strict=True)
+        return [_prediction(references, *row) for row in rows], nearest
 
     def made_ready(self) -> tuple[References, Search, Acceptance]:
         with self._lock:

@@ -1,0 +1,52 @@
+"""`twincaps serve`: open a workspace, and answer on loopback until stopped."""
+
+import os
+import socket
+import threading
+import webbrowser
+from argparse import Namespace
+from contextlib import closing
+from importlib.util import find_spec
+
+from twincaps.cli.model_commands import opened
+from twincaps.errors import TwincapsError
+from twincaps.formats.workspace import Workspace
+from twincaps.progress import log
+from twincaps.web.desk import Desk
+
+USUAL_PORT = 8642
+
+
+def serve(arguments: Namespace) -> None:
+    if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
+        raise TwincapsError('The page needs the extra `web`. In the checkout: pip install ".[web]"')
+    import uvicorn
+
+    from twincaps.web.app import application
+
+    model, references = opened(arguments.model, arguments)
+    if references:
+        log.warning("The references in %s are not used: a workspace has its own.", arguments.model)
+    with closing(Workspace(arguments.workspace)) as workspace, _listening(arguments.port) as ours:
+        port = ours.getsockname()[1]
+        app, address = application(Desk(workspace, model), port), f"http://127.0.0.1:{port}/"
+        print(address, flush=True)
+        log.info("Your work is saved in %s as you go. Ctrl+C stops.", workspace.folder.absolute())
+        if not arguments.no_browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
+        uvicorn.Server(config).run([ours])
+
+
+def _listening(port: int | None) -> socket.socket:
+    """With no port, the usual one if it is free, and otherwise any."""
+    try:
+        ours = socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listening(0)
+        reason = os.strerror(error.errno or 0)
+        raise TwincapsError(f"Cannot use port {port}: {reason}. Choose another.") from error
+    # Otherwise each answer's body waits 40 ms for the browser to acknowledge its headers.
+    ours.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return ours

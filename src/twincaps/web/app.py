@@ -1,0 +1,38 @@
+"""The application: the routes, the page's files, the guard, and errors as messages."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from twincaps.errors import StaleView, TwincapsError
+from twincaps.web.desk import Desk
+from twincaps.web.guard import Guard
+from twincaps.web.routes import router
+
+STATIC = Path(__file__).with_name("static")
+
+
+def application(desk: Desk, port: int) -> FastAPI:
+    app = FastAPI(openapi_url=None)  # whose pages would fetch their scripts from the network
+    app.state.desk = desk
+    app.add_middleware(Guard, port=port)
+    app.include_router(router)
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+
+    @app.exception_handler(TwincapsError)
+    def refused(request: Request, error: TwincapsError) -> Response:
+        return _message(str(error), 409 if isinstance(error, StaleView) else 400)
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(request: Request, error: RequestValidationError) -> Response:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        return _message("; ".join(faults), 422)
+
+    return app
+
+
+def _message(text: str, status: int) -> Response:
+    return JSONResponse({"error": text.encode(errors="backslashreplace").decode()[:2000]}, status)

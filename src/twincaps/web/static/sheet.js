@@ -1,0 +1,86 @@
+// The open page: its scan beside its text, with one symbol chosen on both.
+
+import { centre, nearest } from "./boxes.js";
+import { byId, counted, element } from "./dom.js";
+import { Viewer } from "./viewer.js";
+
+export const needsLook = ({ state }) => state === "doubtful" || state === "unknown";
+
+/** It sends `choose` when the chosen symbol changes, and the scan's `tap` and `release`. */
+class Sheet extends EventTarget {
+  page = null;
+  size = [1, 1];
+  lines = [];
+  symbols = [];
+  chosen = null;
+  wanted = null; // the box to choose in the next reading, in place of the chosen one's
+  viewer = new Viewer(byId("scan").querySelector("canvas"), {
+    hover: (symbol) => this.#light(symbol),
+    release: () => this.dispatchEvent(new Event("release")),
+    tap: (symbol, point) => {
+      const isFree = this.dispatchEvent(new CustomEvent("tap", { detail: point, cancelable: true }));
+      if (isFree) this.choose(symbol);
+    },
+  });
+
+  constructor() {
+    super();
+    const symbolOf = ({ target }) => this.symbols[target.dataset.place] ?? null;
+    byId("text").onclick = (event) => this.choose(symbolOf(event));
+    byId("text").onpointerover = (event) => this.#light(symbolOf(event));
+    byId("text").onpointerleave = () => this.#light(null);
+  }
+
+  show(page, { size, lines, named }) {
+    const box = this.wanted ?? (page.scan === this.page?.scan && this.chosen?.box);
+    Object.assign(this, { page, size, lines, symbols: lines.flat(), wanted: null });
+    this.symbols.forEach((symbol, place) => Object.assign(symbol, { place, span: spanOf(symbol, place) }));
+    const rows = lines.map((line) => element("div", {}, ...line.map(({ span }) => span)));
+    byId("text").replaceChildren(...(rows.length ? rows : ["No writing was found on this page."]));
+    byId("text").className = `${page.direction} ${named ? "named" : ""}`;
+    byId("text").dir = page.direction === "rtl" ? "rtl" : "ltr";
+    const confirmed = this.symbols.filter(({ state }) => state === "confirmed").length;
+    const doubtful = this.symbols.filter(needsLook).length;
+    byId("tally").textContent = `${counted(this.symbols.length, "symbol")}, ${doubtful} doubtful, ${confirmed} confirmed`;
+    Object.assign(this.viewer, { symbols: this.symbols, lit: null });
+    this.#mark(box ? nearest(this.symbols, centre(box)) : null);
+  }
+
+  choose(symbol) {
+    this.wanted = null;
+    this.#mark(symbol);
+    if (!symbol) return;
+    symbol.span.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.viewer.reveal(symbol.box);
+  }
+
+  lineOf(symbol) {
+    return this.lines.find((line) => line.includes(symbol));
+  }
+
+  #mark(symbol) {
+    this.chosen?.span.removeAttribute("aria-selected");
+    this.chosen = this.viewer.chosen = symbol;
+    symbol?.span.setAttribute("aria-selected", "true");
+    byId("text").ariaActiveDescendantElement = symbol?.span ?? null;
+    this.viewer.draw();
+    this.dispatchEvent(new Event("choose"));
+  }
+
+  #light(symbol) {
+    if (symbol === this.viewer.lit) return;
+    this.viewer.lit?.span.classList.remove("lit");
+    symbol?.span.classList.add("lit");
+    this.viewer.lit = symbol;
+    this.viewer.draw();
+  }
+}
+
+function spanOf({ text, label, state, space }, place) {
+  const className = space ? `${state} space` : state;
+  const span = element("span", { className, role: "option", title: `${label} (${state})` }, text);
+  span.dataset.place = place;
+  return span;
+}
+
+export const sheet = new Sheet();
