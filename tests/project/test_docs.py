@@ -9,12 +9,14 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
+import httpx2
 import pytest
 from omegaconf import OmegaConf
 
 from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
 from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
 from tests.project.surface import documented_keys
+from tests.serving import serving
 from twincaps.cli.main import parser
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -58,6 +60,10 @@ def cut_short(arguments):
 
 
 def run_command(program, *arguments):
+    if (program, *arguments[:1]) == ("twincaps", "serve"):
+        with serving(*arguments[1:]) as server:
+            assert httpx2.get(server.address, trust_env=False).is_success
+        return ""
     if program == "twincaps":
         is_a_job = arguments[0] in ("train", "evaluate")
         way = twincaps if "-m" in arguments else call

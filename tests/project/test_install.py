@@ -14,6 +14,7 @@ from twincaps import __version__
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")
+WEB_FILES = ("static/index.html", "static/main.js", "example/chart.png")
 SYMBOLS = ROOT / "examples/symbols"
 
 
@@ -58,6 +59,7 @@ def test_an_install_trains_and_predicts_in_an_empty_folder(kind, tmp_path_factor
     asked = (SYMBOLS / "references", SYMBOLS / "queries/photo.jpg", "--json", "--html=page.html")
     (answer,) = run(programs / "twincaps", "predict", *asked).succeeded().records
     assert answer["label"] == "anchor"
+    assert all(Path(where).with_name("web").joinpath(own).exists() for own in WEB_FILES)
 
 
 def imported_by(*arguments):

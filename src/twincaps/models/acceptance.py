@@ -19,14 +19,14 @@ HALF_LEAD = 30  # classes, at which the lead over the rivals gets half of its fu
 
 
 class Acceptance:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, most_stand_ins: int = MAX_STAND_INS) -> None:
         self._classes = count = len(search.firsts)
         self._lead = count / (count + HALF_LEAD) / 2 if count > RIVALS + 1 else 0.0
         self._stand_ins: Scores = np.empty(0, np.float32)
         self._usual_rival = self._rise = 0.0
         if count == 1:
             return
-        chosen = np.random.default_rng(0).permutation(count)[:MAX_STAND_INS]
+        chosen = np.random.default_rng(0).permutation(count)[:most_stand_ins]
         firsts = search.embeddings[torch.from_numpy(search.firsts)]
         stand_ins = firsts[torch.from_numpy(chosen)]
         best = search.best(stand_ins, min(1 + RIVALS, count - 1), chosen)

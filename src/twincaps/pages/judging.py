@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import softmax
 
+from twincaps.models.acceptance import Acceptance
 from twincaps.models.search import Numbers, Scores
 from twincaps.pages.looks import Patterns, check_reads_ink
 from twincaps.pages.matching import Matches
 from twincaps.recognition.index import Index
 
 FALSE_ACCEPT = 0.2  # looser than `predict`'s, since nearly all of a page's symbols are known ones
+STAND_INS = 100  # enough for so loose a rate, and they are scored afresh at each correction
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Judge:
 
     def __init__(self, index: Index, false_accept: float = FALSE_ACCEPT) -> None:
         check_reads_ink(index.model)
-        self.references, self.search, self._acceptance = index.made_ready()
+        self.references, self.search = index.searchable()
+        self._acceptance = Acceptance(self.search, STAND_INS)
         self.patterns = Patterns(self.references.pixels)
         self.labels = [self.references.labels[first] for first in self.search.firsts]
         self._false_accept = false_accept

@@ -46,7 +46,8 @@ class Index:
         self._lock = threading.RLock()
         # Joined only when they are read, so that adding one at a time takes linear time.
         self._parts = [read_references({}, model)]
-        self._ready: tuple[References, Search, Acceptance] | None = None
+        self._searchable: tuple[References, Search] | None = None
+        self._acceptance: Acceptance | None = None
         if references:
             self.extend(references)
 
@@ -60,13 +61,14 @@ class Index:
     def extend(self, new: References) -> None:
         with self._lock:
             self._parts.append(replace(new, embeddings=new.embeddings.to(self.model.device)))
-            self._ready = None
+            self._searchable = self._acceptance = None
 
     def remove(self, label: str) -> None:
         with self._lock:
             if label not in self.references.labels:
                 raise TwincapsError(f"There is no class {label!r}. `labels` lists the classes.")
-            self._parts, self._ready = [self.references.without(label)], None
+            self._parts = [self.references.without(label)]
+            self._searchable = self._acceptance = None
 
     def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
         return self.predict_with_places(queries, top, false_accept)[0]
@@ -93,7 +95,13 @@ class Index:
 
     def made_ready(self) -> tuple[References, Search, Acceptance]:
         with self._lock:
-            if not self._ready:
+            references, search = self.searchable()
+            self._acceptance = self._acceptance or Acceptance(search)
+            return references, search, self._acceptance
+
+    def searchable(self) -> tuple[References, Search]:
+        with self._lock:
+            if not self._searchable:
                 references = self.references
                 if not references.labels:
                     raise TwincapsError(
@@ -101,9 +109,8 @@ class Index:
                     )
                 labels = np.array(references.labels, dtype=object)
                 classes = np.unique(labels, return_inverse=True)[1]
-                search = Search(self.model, references.embeddings, classes)
-                self._ready = references, search, Acceptance(search)
-            return self._ready
+                self._searchable = references, Search(self.model, references.embeddings, classes)
+            return self._searchable
 
 
 def _prediction(
