@@ -21,6 +21,7 @@ sweep() {
 
 # A GPU needs a larger batch to be busy. Each table gives the training time of each length.
 time sweep record experiment=record seed=0,1,2 couples.groups=12 trainer.max_steps=500,3000
+sweep pretrained experiment=pretrained seed=0,1,2 couples.groups=8 trainer.max_steps=12000
 sweep minimal experiment=minimal seed=0,1,2 couples.groups=12 trainer.max_steps=2000
 sweep table experiment=table
 sweep mnist experiment=stacked_mnist couples.groups=4 trainer.max_steps=12000

@@ -55,6 +55,12 @@ def test_a_model_trains_stops_resumes_and_predicts(model, trainer):
     shutil.rmtree("run")
 
 
+def test_the_pretrained_recipe_augments_on_the_device():
+    job = ("experiment=pretrained", "data=glyphs", *MICRO, "couples.classes=4")
+    on_gpu("train", *job, "trainer=gpu", "trainer.max_steps=2", "hydra.run.dir=run").succeeded()
+    assert metrics("run")["hardware"] == pretend_gpu.NAME
+
+
 def test_every_protocol_and_command_runs(finished_run):
     model = finished_run / "model.safetensors"
     protocols = "evaluation.protocols=[verification,within,between,open_set,retrieval]"

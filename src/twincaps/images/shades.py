@@ -54,7 +54,7 @@ def for_display(image: Image.Image) -> Image.Image:
         return from_array(np.asarray(image, np.float32), 2).convert("L")
     if not _is_opaque(image):
         grey = brightness(image)
-        return grey if np.median(grey) > 127 else ImageOps.invert(grey)
+        return grey if np.median(np.asarray(grey)) > 127 else ImageOps.invert(grey)
     return image.convert("L" if image.mode in ("1", "L", "LA") else "RGB")
 
 

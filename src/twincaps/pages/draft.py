@@ -99,7 +99,8 @@ class Draft:
     def _with_decisions(
         self, lattice: Lattice, decisions: Sequence[Decision]
     ) -> tuple[Lattice, list[WrittenLine], dict[int, Decision]]:
-        written, taken, given, decided = list(self._written), [], [], {}
+        written, taken, decided = list(self._written), [], {}
+        given: list[tuple[Corners, Mark, int]] = []
         for decision in sorted(decisions, key=lambda each: each.box):
             mark, pieces = self.boxes.find(decision.box)
             taken += pieces

@@ -50,8 +50,10 @@ class Matches:
             seen = self._seen(batch.tolist())
             embeddings = torch.stack([each.embedding for each in seen])
             correlations = self._patterns.correlations(np.array([each.template for each in seen]))
-            rough = search.rough_scores(embeddings)
-            rough = search.scores(embeddings, None) if rough is None else rough + correlations / 4
+            if (rough := search.rough_scores(embeddings)) is None:
+                rough = search.scores(embeddings, None)
+            else:
+                rough += correlations / 4
             self.listed[batch] = listed = search.short_lists(rough, SHORT_LIST, SHORT_LIST)
             self.scores[batch] = self._scores(seen, embeddings, listed)
             self.bonuses[batch] = correlation_bonus(np.take_along_axis(correlations, listed, 1))

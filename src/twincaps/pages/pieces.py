@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from twincaps.pages.lines import WrittenLine
 from twincaps.pages.marks import Mark
+from twincaps.pages.valleys import valleys
 
 MAX_NECK, MIN_PIECE = 2.2, 1.0  # in pens
 MAX_WIDTH, MAX_INNER_GAP = 4.0, 0.8  # in heights of the line's usual mark
@@ -74,11 +75,9 @@ def _cut(mark: Mark, pen: float) -> list[Mark]:
     """At each neck: a column with little ink, between two with more."""
     columns = mark.columns - mark.left
     thickness = ndimage.gaussian_filter1d(np.bincount(columns).astype(float), pen / 6)
-    necks = signal.find_peaks(
-        -thickness, -MAX_NECK * pen, prominence=pen / 2, distance=max(1, 1.5 * pen)
-    )[0]
-    necks = necks[(necks >= MIN_PIECE * pen) & (necks <= mark.width - MIN_PIECE * pen)]
-    if not len(necks):
+    found = valleys(thickness, MAX_NECK * pen, pen / 2, max(1, 1.5 * pen))
+    necks = [each for each in found if MIN_PIECE * pen <= each <= mark.width - MIN_PIECE * pen]
+    if not necks:
         return [mark]
     return [
         mark.part((start <= columns) & (columns < end))

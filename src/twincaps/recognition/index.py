@@ -89,7 +89,10 @@ class Index:
             totals = class_scores(torch.from_numpy(scores), classes, len(search.firsts)).numpy()
         orders = np.argsort(-totals, axis=1, kind="stable")[:, :top]
         known = acceptance.accepts(by_class, orders[:, 0], self.model.calibration, false_accept)
-        totals, nearest = (np.take_along_axis(own, orders, 1) for own in (totals, nearest))
+        totals, nearest = (
+            np.take_along_axis(totals, orders, 1),
+            np.take_along_axis(nearest, orders, 1),
+        )
         rows = zip(totals, nearest, known.tolist(), strict=True)
         return [_prediction(references, *row) for row in rows], nearest
 

@@ -70,8 +70,9 @@ class Desk:
     def delete(self, seen: int, number: int) -> None:
         """The references that came from it stay."""
         with self.workspace.change(f"delete {self.page(number).title}", seen) as change:
-            for record in (self.page(number), *change.contents.decisions_on(number)):
-                change.remove(record)
+            change.remove(self.page(number))
+            for decision in change.contents.decisions_on(number):
+                change.remove(decision)
 
     def picture(self, page: Page) -> Image.Image:
         with _named(page), opened(self.workspace.scan(page.file)) as parts:

@@ -36,7 +36,7 @@ router = APIRouter(prefix="/api")
 
 
 def _desk(request: Request) -> Desk:
-    return request.app.state.desk  # type: ignore[no-any-return]
+    return request.app.state.desk
 
 
 def _collector(desk: "OpenDesk") -> Collector:
