@@ -1,5 +1,6 @@
 """The routes. A change answers with the new revision, once it is on disk."""
 
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +25,7 @@ from twincaps.web.pictures import encoded
 from twincaps.web.views import Json
 
 EXAMPLE = Path(__file__).with_name("example")
+RUN = uuid.uuid4().hex
 LONGEST_SIDE_SHOWN = 8192
 UPLOADS = {
     "limit": MAX_UPLOAD,
@@ -69,13 +71,15 @@ def _done(desk: Desk | Collector, **more: object) -> Json:
 
 
 @router.get("/workspace")
-def workspace(desk: OpenDesk, seen: int | None = None) -> Response:
-    """Nothing, if it is as it was `seen`."""
+def workspace(desk: OpenDesk, seen: int | None = None, run: str = "") -> Response:
+    """Nothing, if it is as it was `seen` in this run of the server."""
     contents, name = desk.workspace.contents, desk.workspace.folder.absolute().name
-    if seen == contents.revision:
+    if (seen, run) == (contents.revision, RUN):
         return JSONResponse(None)
     name = name.encode(errors="replace").decode()
-    return JSONResponse(views.of_workspace(contents) | {"name": name, "uploads": UPLOADS})
+    return JSONResponse(
+        views.of_workspace(contents) | {"name": name, "run": RUN, "uploads": UPLOADS}
+    )
 
 
 @router.post("/undo")

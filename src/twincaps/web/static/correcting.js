@@ -11,14 +11,16 @@ let placing = null;
 
 function correct(action, body) {
   const { chosen } = sheet;
-  return change(`pages/${sheet.page.number}/${action}`, body, ({ boxes }) => {
-    if (action !== "confirm" && sheet.chosen === chosen) [sheet.wanted] = boxes;
+  change(`pages/${sheet.page.number}/${action}`, body, ({ boxes }) => {
+    if (sheet.chosen === chosen) [sheet.wanted] = boxes;
   });
 }
 
 function confirm(symbols, label) {
-  const named = symbols.map((each) => [each.box, label ?? each.label]).filter(([, own]) => own);
-  if (named.length) correct("confirm", { symbols: named });
+  const named = symbols.map((each) => [each, label ?? each.label]).filter(([, own]) => own);
+  const body = { symbols: named.map(([{ box }, own]) => [box, own]) };
+  const show = () => named.forEach((pair) => sheet.showConfirmed(...pair));
+  if (named.length) change(`pages/${sheet.page.number}/confirm`, body, show);
 }
 
 function place(shape) {

@@ -7,7 +7,7 @@ import { showDrawing } from "./drawing.js";
 import "./exporting.js";
 import { dismissAll, tell } from "./notices.js";
 import { showPages } from "./pages.js";
-import { change, refresh, watch, workspace } from "./workspace.js";
+import { change, refresh, showAll, watch, workspace } from "./workspace.js";
 
 const VIEWS = new Map([["alphabet", showAlphabet], ["draw", showDrawing], ["pages", showPages]]);
 const POLL = 3000;
@@ -43,7 +43,7 @@ addEventListener("keydown", (event) => {
 // A file that misses its target would otherwise take the page's place.
 for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());
 addEventListener("unhandledrejection", ({ reason }) => tell(reason.message));
-addEventListener("hashchange", show);
+addEventListener("hashchange", showAll);
 
 watch(show);
 await refresh();

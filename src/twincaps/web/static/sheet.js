@@ -35,7 +35,7 @@ class Sheet extends EventTarget {
     const box = this.wanted ?? (page.scan === this.page?.scan && this.chosen?.box);
     Object.assign(this, { page, size, lines, symbols: lines.flat(), wanted: null });
     this.symbols.forEach((symbol, place) => Object.assign(symbol, { place, span: spanOf(symbol, place) }));
-    const rows = lines.map((line) => element("div", {}, ...line.map(({ span }) => span)));
+    const rows = lines.map((line) => element("div", {}, ...wordsOf(line)));
     byId("text").replaceChildren(...(rows.length ? rows : ["No writing was found on this page."]));
     byId("text").className = `${page.direction} ${named ? "named" : ""}`;
     byId("text").dir = page.direction === "rtl" ? "rtl" : "ltr";
@@ -52,6 +52,14 @@ class Sheet extends EventTarget {
     if (!symbol) return;
     symbol.span.scrollIntoView({ block: "nearest", inline: "nearest" });
     this.viewer.reveal(symbol.box);
+  }
+
+  /** Once that is on disk, and until the page has been read again. */
+  showConfirmed(symbol, label) {
+    symbol.span.classList.replace(symbol.state, "confirmed");
+    if (label !== symbol.label) symbol.span.textContent = label;
+    Object.assign(symbol, { label, state: "confirmed" });
+    this.viewer.draw();
   }
 
   lineOf(symbol) {
@@ -74,6 +82,15 @@ class Sheet extends EventTarget {
     this.viewer.lit = symbol;
     this.viewer.draw();
   }
+}
+
+function wordsOf(line) {
+  const words = [];
+  for (const { span, space } of line) {
+    if (space || !words.length) words.push(element("p"));
+    words.at(-1).append(span);
+  }
+  return words;
 }
 
 function spanOf({ text, label, state, space }, place) {

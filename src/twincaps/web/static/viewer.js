@@ -66,10 +66,12 @@ export class Viewer {
   }
 
   reveal(box) {
-    const [middle, margin] = [this.#onCanvas(centre(box)), 30];
-    const isInView = middle.every((own, axis) => margin < own && own < this.#view[axis] - margin);
-    if (isInView || this.#isFitted) return;
-    this.#move(this.#origin.map((own, axis) => own + this.#view[axis] / 2 - middle[axis]));
+    if (this.#isFitted) return;
+    const shifts = this.#onCanvas(centre(box)).map((own, axis) => {
+      const side = this.#view[axis];
+      return own < 0.05 * side ? 0.25 * side - own : own > 0.95 * side ? 0.75 * side - own : 0;
+    });
+    this.#move(this.#origin.map((own, axis) => own + shifts[axis]));
   }
 
   draw() {

@@ -38,11 +38,18 @@ export function form(fields) {
 export const watch = (show) => watchers.push(show);
 
 export async function refresh() {
-  const found = await get(`workspace?seen=${workspace.revision ?? -1}`);
+  const found = await get(`workspace?seen=${workspace.revision ?? -1}&run=${workspace.run}`);
+  // A server that was started again may have another workspace.
+  if (found && workspace.run && found.run !== workspace.run) return location.reload();
   if (!found || found.revision <= workspace.revision) return;
   Object.assign(workspace, found);
+  await showAll();
+}
+
+export async function showAll() {
+  const { revision } = workspace;
   await Promise.all(watchers.map((show) => show()));
-  seen = Math.max(seen, found.revision);
+  seen = Math.max(seen, revision);
 }
 
 /** Changes go one at a time, and each resolves once it is on disk. */
