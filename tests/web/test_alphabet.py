@@ -7,7 +7,7 @@ from tests.composing import SANS, chart, own_crop
 from tests.harness import AWKWARD, ROOT, call
 from twincaps import Recognizer
 from twincaps.web.pictures import encoded
-from twincaps.web.routes import EXAMPLE
+from twincaps.web.routes.workspace import EXAMPLE
 
 SYMBOLS = ROOT / "examples/symbols"
 BLANK = encoded(Image.new("L", (50, 50), 255))

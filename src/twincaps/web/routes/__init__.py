@@ -1,0 +1,1 @@
+"""The routes. A change answers with the new revision, once it is on disk."""
