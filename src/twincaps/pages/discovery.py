@@ -20,7 +20,7 @@ from twincaps.pages.scan import scan
 
 BATCH, MAX_KINDS_COMPARED = 1000, 500  # so that time grows no faster than the pages
 SLACK = 2.5  # how far a kind's mean score may be below that of the usual nearest neighbour
-SIZE, SIZE_SPREAD = 1.0, 0.12
+CORRELATION, SIZE, SIZE_SPREAD = 1.2, 1.0, 0.12
 MIN_SIZE = 0.15  # of the line's usual mark
 
 
@@ -97,7 +97,11 @@ def _scores(left: list[Found], right: list[Found], model: Siamese) -> Scores:
     ours, theirs = (np.array([each.template for each in own]) for own in (left, right))
     sizes = np.array([each.size for each in left])[:, None] - [each.size for each in right]
     misfits = SIZE * np.log1p((sizes / SIZE_SPREAD) ** 2 / 2).sum(2)
-    return model.scores(*embeddings).cpu().numpy() + correlation_bonus(ours @ theirs.T) - misfits
+    return (
+        model.scores(*embeddings).cpu().numpy()
+        + CORRELATION * correlation_bonus(ours @ theirs.T)
+        - misfits
+    )
 
 
 def _clusters(scores: Scores, least: float) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from twincaps.models.search import Numbers, Scores, Search
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.pages.lattice import Lattice
-from twincaps.pages.looks import Patterns, correlation_bonus, prepared, templates
+from twincaps.pages.looks import PagePatterns, Patterns, prepared, templates
 from twincaps.pages.scan import Scan
 
 SHORT_LIST = 8  # references, and as many classes
@@ -30,7 +30,7 @@ Memory = dict[Hashable, Seen]
 
 
 class Matches:
-    """For each run, a short list of references, with the model's score and the pixels' bonus."""
+    """For each run, a short list of references, with the model's score and their correlation."""
 
     def __init__(
         self, lattice: Lattice, scan: Scan, patterns: Patterns, search: Search, memory: Memory
@@ -40,8 +40,10 @@ class Matches:
         columns = min(SHORT_LIST, len(search.classes)) + min(SHORT_LIST, len(search.firsts))
         shape = len(lattice), columns
         self.listed = np.zeros(shape, np.int64)
-        self.scores, self.bonuses = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        self.scores, self.correlations = np.zeros((2, *shape), np.float32)
         self.is_scored = np.zeros(len(lattice), dtype=bool)
+        self._learned: PagePatterns | None = None
+        self._read_as = np.full(len(lattice), -1)
 
     def score(self, runs: Numbers) -> None:
         runs, search = runs[~self.is_scored[runs]], self.search
@@ -49,15 +51,35 @@ class Matches:
             batch = runs[start : start + EMBEDDING_BATCH]
             seen = self._seen(batch.tolist())
             embeddings = torch.stack([each.embedding for each in seen])
-            correlations = self._patterns.correlations(np.array([each.template for each in seen]))
+            correlations = self._patterns.correlations(self._templates(batch))
             if (rough := search.rough_scores(embeddings)) is None:
                 rough = search.scores(embeddings, None)
             else:
                 rough += correlations / 4
             self.listed[batch] = listed = search.short_lists(rough, SHORT_LIST, SHORT_LIST)
             self.scores[batch] = self._scores(seen, embeddings, listed)
-            self.bonuses[batch] = correlation_bonus(np.take_along_axis(correlations, listed, 1))
+            self.correlations[batch] = np.take_along_axis(correlations, listed, 1)
             self.is_scored[batch] = True
+        self._correlate_afresh(runs)
+
+    def learn_from(self, path: Numbers, read_as: Numbers) -> None:
+        """From now on, correlations are with the means of what this reading took for each."""
+        self._learned = PagePatterns(self._patterns, self._templates(path), read_as)
+        self._read_as[:] = -1
+        self._read_as[path] = read_as
+        self._correlate_afresh(np.flatnonzero(self.is_scored))
+
+    def _correlate_afresh(self, runs: Numbers) -> None:
+        if not self._learned:
+            return
+        for start in range(0, len(runs), EMBEDDING_BATCH):
+            batch = runs[start : start + EMBEDDING_BATCH]
+            self.correlations[batch] = self._learned.correlations(
+                self._templates(batch), self.listed[batch], self._read_as[batch]
+            )
+
+    def _templates(self, runs: Numbers) -> Scores:
+        return np.array([each.template for each in self._seen(runs.tolist())])
 
     def _seen(self, runs: list[int]) -> list[Seen]:
         lattice, model = self.lattice, self.search.model

@@ -9,20 +9,23 @@ from twincaps.images.preparation import Places
 from twincaps.models.search import Numbers, Scores
 from twincaps.pages.geometry import Geometry
 from twincaps.pages.lattice import Lattice
+from twincaps.pages.looks import correlation_bonus
 from twincaps.pages.matching import Matches
 
-READINGS = 3  # each learns the scale and the spacing from the one before
+FURTHER_READINGS = 2  # each learns the scale, the type and the spacing from the one before
 HOPE = 0.85  # a run that is not yet scored is hoped to do as well as this quantile
 MAX_ROUNDS = 25
 PAR, WEIGHT_OF_A_RUN = 0.5, 0.18
 STRANGER = 2.5
-CUT, CUT_WHEN_APART, GAP = 5.0, 2.5, 7.5
+# The pixels count in full, or not at all, by the usual symbol's best correlation with a reference.
+CORRELATION, LIKE_PRINT, LIKE_HANDWRITING = 3.6, 0.92, 0.75
+CUT, CUT_WHEN_APART, GAP = 4.0, 2.5, 5.0
 # In heights of the line's usual mark.
 FIRST_SPACING, APART, GAP_SOFTNESS = 0.1, 0.15, 0.075
 GAP_SHARE = 0.5
 
 
-def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry | None]:
+def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry]:
     """The chosen runs, and for each of their listed references what is added to its score.
 
     `places` are the references', in the scan's frame.
@@ -30,27 +33,31 @@ def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry | 
     lattice = matches.lattice
     path = lattice.first_path()
     matches.score(path)
-    spacing, geometry = FIRST_SPACING, None
-    for _ in range(READINGS):
-        path, sides = _best_reading(matches, path, geometry, spacing)
+    likeness = np.median(matches.correlations[path].max(1))
+    pixel_weight = float(np.interp(likeness, [LIKE_HANDWRITING, LIKE_PRINT], [0, CORRELATION]))
+    spacing = FIRST_SPACING
+    path, sides = _best_reading(matches, path, None, spacing, pixel_weight)
+    for _ in range(FURTHER_READINGS):
         read_as = matches.listed[path, (matches.scores[path] + sides).argmax(1)]
         geometry = Geometry(lattice, places, path, read_as)
+        if pixel_weight:
+            matches.learn_from(path, read_as)
         gaps = (lattice.gaps / lattice.line_heights)[path]
         if (inner := gaps[np.isfinite(gaps)]).size:
             spacing = max(0, float(np.median(inner)))
+        path, sides = _best_reading(matches, path, geometry, spacing, pixel_weight)
     return path, sides, geometry
 
 
 def _best_reading(
-    matches: Matches, path: Numbers, geometry: Geometry | None, spacing: float
+    matches: Matches, path: Numbers, geometry: Geometry | None, spacing: float, pixel_weight: float
 ) -> tuple[Numbers, Scores]:
     """Most runs are never scored: only those that the best path takes while it hopes for them."""
     lattice = matches.lattice
 
     def sides(runs: Numbers) -> Scores:
-        return matches.bonuses[runs] - (
-            geometry.misfits(runs, matches.listed[runs]) if geometry else 0
-        )
+        bonuses = pixel_weight * correlation_bonus(matches.correlations[runs])
+        return bonuses - (geometry.misfits(runs, matches.listed[runs]) if geometry else 0)
 
     def fits(runs: Numbers) -> Scores:
         return np.asarray((matches.scores[runs] + sides(runs)).max(1))
