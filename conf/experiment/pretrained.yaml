@@ -10,7 +10,7 @@ title: The pretrained model
 couples:
   classes: 30
 model:
-  steps: 8400
+  steps: 12000
 data:
   preparation_version: 2
   augmentation:
