@@ -10,7 +10,7 @@ title: The pretrained model
 couples:
   classes: 30
 model:
-  steps: 12000
+  steps: 16000
 data:
   preparation_version: 2
   augmentation:
