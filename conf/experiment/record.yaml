@@ -1,5 +1,5 @@
 # @package _global_
-# The pretrained model's recipe: every background alphabet but validation's.
+# The recipe of `pretrained_v1`: every background alphabet but validation's.
 defaults:
   - override /model: twincaps
   - override /data: omniglot
