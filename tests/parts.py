@@ -111,6 +111,11 @@ def fail_on_second_node():
     return Callback()
 
 
+def wait_for_a_failure():
+    while not Path("run/error.txt").exists():
+        time.sleep(0.02)
+
+
 class MissesASignal(Callback):
     """Asks its parent to stop the job, and is deaf while the parent passes that on."""
 

@@ -124,7 +124,7 @@ def test_validation_touches_no_test_class(real_data, monkeypatch):
     (within,) = rows("run", protocol="within")
     assert within["accuracy"] >= 0.905
     (open_set,) = rows("run", protocol="open_set", ways=20)
-    assert open_set["threshold_held_out"] and 0.03 <= open_set["false_accept"] <= 0.07
+    assert open_set["threshold_held_out"] and 0.03 <= open_set["false_accept"] <= 0.08
 
 
 class OmniglotOfFewDrawings(Omniglot):

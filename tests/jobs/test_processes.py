@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from tests.harness import MICRO, metrics, started, twincaps
-from tests.parts import Fail, Interrupt, callback
+from tests.parts import Fail, Interrupt, callback, wait_for_a_failure
 from twincaps.training.settings import TrainerSettings
 
 JOB = ("train", *MICRO, "trainer.max_steps=4", "trainer=ddp_cpu")
@@ -16,11 +16,14 @@ JOB = ("train", *MICRO, "trainer.max_steps=4", "trainer=ddp_cpu")
 
 @pytest.fixture
 def on_two_nodes(free_port):
-    def train(*settings):
+    def train(*settings, hold_back_first=None):
         job = (*JOB, *settings, "trainer.devices=1", "trainer.num_nodes=2", "hydra.run.dir=run")
         meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port)}
         with ExitStack() as stack:
-            nodes = [started(*job, env=meeting | {"NODE_RANK": rank}) for rank in "01"]
+            nodes = [
+                started(*job, env=meeting | {"NODE_RANK": rank}, prepare=prepare)
+                for rank, prepare in (("0", hold_back_first), ("1", None))
+            ]
             return [node.result() for node in list(map(stack.enter_context, nodes))]
 
     return train
@@ -55,8 +58,9 @@ def test_any_ranks_failure_ends_the_job_and_is_told_once(on_two_nodes, nodes, tr
 
 
 def test_a_rank_that_is_left_waiting_is_ended(on_two_nodes):
-    """The first node waits to meet the second, which never gets that far."""
-    results = on_two_nodes("++callbacks.early._target_=tests.parts.fail_on_second_node")
+    """The first node is slow to start, and waits to meet the second, which has already failed."""
+    trouble = "++callbacks.early._target_=tests.parts.fail_on_second_node"
+    results = on_two_nodes(trouble, hold_back_first=wait_for_a_failure)
     assert [result.code for result in results] == [1, 2]
     assert "no such disk" in Path("run/error.txt").read_text()
 

@@ -4,7 +4,7 @@ import re
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -14,6 +14,7 @@ from twincaps.formats.run_folder import FAILURE
 
 LOST_PEER = re.compile(r"gloo|nccl|Dist\w*Error|Connection (closed|reset)", re.IGNORECASE)
 SECONDS_FOR_THE_CAUSE = 3
+_STARTED = time.time()
 
 
 @contextmanager
@@ -28,6 +29,16 @@ def holding(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def forget_earlier_failure(folder: Path, nodes: int) -> None:
+    """One that is newer than this process is a quicker node's, in this same job."""
+    with suppress(FileNotFoundError):
+        written = (folder / FAILURE).stat().st_mtime
+        if nodes == 1 or written < _STARTED:
+            with holding(folder):
+                if (folder / FAILURE).stat().st_mtime == written:
+                    (folder / FAILURE).unlink()
 
 
 def first_to_report(folder: Path, reason: str) -> bool:

@@ -19,7 +19,7 @@ from pathlib import Path
 from twincaps.console import command
 from twincaps.errors import Stopped, TwincapsError
 from twincaps.formats.run_folder import FAILURE, Config
-from twincaps.jobs.failures import first_to_report, holding
+from twincaps.jobs.failures import first_to_report, forget_earlier_failure
 from twincaps.jobs.slots import visible_gpus
 from twincaps.jobs.startup import job_runner
 
@@ -39,9 +39,7 @@ def run_ranks(
     stop_requested: Callable[[], int] = lambda: 0,
 ) -> None:
     """Pass on the first signal that this process gets, or that `stop_requested` returns."""
-    if (folder / FAILURE).exists():
-        with holding(folder):
-            (folder / FAILURE).unlink(missing_ok=True)
+    forget_earlier_failure(folder, config["trainer"]["num_nodes"])
     with noting_signals(*SIGNALS) as received:
         ranks = [
             start(_train, folder, environment={**(environment or {}), **own})
