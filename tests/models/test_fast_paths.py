@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from tests import textbook
 from tests.makers import shipped_model
 from twincaps.models.layers import capsules, convolutions
-from twincaps.models.layers.convolutions import Convolution, phase_convolution
+from twincaps.models.layers.convolutions import Convolution, phase_convolution, row_convolution
 from twincaps.models.layers.fourier import fourier_convolution
 
 SMALL, MARGINS = st.integers(1, 3), st.tuples(st.integers(0, 6), st.integers(0, 6))
@@ -46,6 +46,13 @@ def test_the_convolution_by_phases_is_torchs(batch, channels, stride, more, marg
     assert_same(phase_convolution(*inputs, stride), conv2d(*inputs, stride=stride), inputs)
 
 
+@given(SMALL, SMALL, st.integers(1, 10), MARGINS)
+def test_the_convolution_by_rows_is_torchs(batch, channels, kernel, margins):
+    sides = (kernel + margin for margin in margins)
+    inputs = leaves((batch, channels, *sides), (2, channels, kernel, kernel), (2,))
+    assert_same(row_convolution(*inputs), conv2d(*inputs), inputs)
+
+
 @given(SMALL, st.integers(1, 8))
 def test_squashing_runs_is_the_textbooks(types, dim):
     inputs = leaves((2, 3, types * dim))
@@ -71,15 +78,41 @@ def test_a_whole_model_learns_as_it_does_with_torchs_own_layers(name, monkeypatc
     assert 0 < values < 1e-4 and gradients < 1e-2
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [(7, 1), (5, 2)])
-def test_bfloat16_rounds_little_worse_than_torchs_own(kernel, stride):
-    layer, maps = Convolution(32, 32, kernel, stride), torch.randn(64, 32, 12, 12)
+@pytest.mark.parametrize("amx", [False, True])
+@pytest.mark.parametrize(("channels", "kernel", "stride"), [(32, 7, 1), (32, 5, 2), (1, 10, 1)])
+def test_bfloat16_rounds_little_worse_than_torchs_own(channels, kernel, stride, amx, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+    layer, maps = Convolution(channels, 32, kernel, stride), torch.randn(64, channels, 12, 12)
     exact = torch.nn.Conv2d.forward(layer, maps).detach()
     with torch.autocast("cpu", torch.bfloat16):
         found = layer(maps)
     found.sum().backward()
     assert found.dtype == torch.bfloat16 and layer.weight.grad.dtype == torch.float32
     assert error(found.detach(), exact) < 3 * 2**-8
+
+
+@pytest.mark.parametrize(
+    ("amx", "bfloat16", "roads"),
+    [
+        (True, True, ["row", "fourier"]),
+        (True, False, ["fourier"] * 3),
+        (False, True, ["fourier"] * 3),
+    ],
+)
+def test_koch_takes_the_roads_that_win_on_its_processor(amx, bfloat16, roads, monkeypatch):
+    model, taken = shipped_model("koch"), []
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+    monkeypatch.setattr(convolutions, "CACHED_IMAGES", 64)
+    for road, real in (("row", row_convolution), ("fourier", fourier_convolution)):
+
+        def watched(*arguments, road=road, real=real):
+            taken.append(road)
+            return real(*arguments)
+
+        monkeypatch.setattr(convolutions, f"{road}_convolution", watched)
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+        model(torch.rand(64, 1, 105, 105))
+    assert taken == roads
 
 
 def test_another_device_takes_torchs_own_layer():

@@ -10,7 +10,7 @@ class Koch(nn.Sequential):
     def __init__(self, channels: int = 1, height: int = 105, width: int = 105) -> None:
         # ReLU commutes with max pooling, and has a quarter of the work after it.
         convolutions = CachedStart(
-            *(nn.Conv2d(channels, 64, 10), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
+            *(Convolution(channels, 64, 10), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
             *(Convolution(64, 128, 7), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
             *(Convolution(128, 128, 4), nn.MaxPool2d(2), nn.ReLU(inplace=True)),
             *(Convolution(128, 256, 4), nn.ReLU(inplace=True), nn.Flatten()),

@@ -13,12 +13,20 @@ from torch.nn import functional
 from twincaps.models.layers.fourier import fourier_convolution, fourier_saving
 
 MIN_FOURIER_SAVING = 2.2  # its products are small, and run at about half of the library's pace
+MIN_FOURIER_SAVING_WITH_AMX = 5.0  # which speeds the library's large products most
+MAX_ROW_CHANNELS = 32  # what one AMX tile holds
 MIN_PHASE_WORK = 2048  # images times channels; below it, copying the weights costs too much
 CACHED_IMAGES = 4
 
 
 def runs_eagerly_on_cpu(tensor: Tensor) -> bool:
     return tensor.is_cpu and not torch.compiler.is_compiling()
+
+
+def runs_on_amx(tensor: Tensor) -> bool:
+    """Intel's matrix unit, which has bfloat16 and no float32."""
+    kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else tensor.dtype
+    return kind == torch.bfloat16 and torch.cpu._is_amx_tile_supported()
 
 
 class Convolution(nn.Conv2d):
@@ -39,13 +47,26 @@ class Convolution(nn.Conv2d):
         kernel, stride, padding = self.kernel_size[0], self.stride[0], int(self.padding[0])
         if not runs_eagerly_on_cpu(maps) or maps.ndim != 4:
             return super().forward(maps)
-        if stride == 1 and fourier_saving(maps, self.weight, padding) >= MIN_FOURIER_SAVING:
+        amx = runs_on_amx(maps)
+        if amx and stride == 1 and not padding and self.in_channels * kernel <= MAX_ROW_CHANNELS:
+            return row_convolution(maps.bfloat16(), self.weight, self.bias)
+        least = MIN_FOURIER_SAVING_WITH_AMX if amx else MIN_FOURIER_SAVING
+        if stride == 1 and fourier_saving(maps, self.weight, padding) >= least:
             found = fourier_convolution(maps, self.weight, padding)
         elif kernel > 2 * stride > 2 and not padding and maps.shape[:2].numel() >= MIN_PHASE_WORK:
             found = phase_convolution(maps, self.weight, stride)
         else:
             return super().forward(maps)
-        return found if self.bias is None else found.add_(self.bias[:, None, None])
+        if self.bias is None:
+            return found
+        return found.add_(self.bias.to(found.dtype)[:, None, None])  # mixed types would copy it
+
+
+def row_convolution(maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """Each row of the kernel becomes channels, since one channel leaves a matrix unit idle."""
+    windows = maps.unfold(3, weight.shape[3], 1).permute(0, 2, 3, 1, 4).contiguous().flatten(3)
+    columns = weight.transpose(2, 3).flatten(1, 2)[..., None]
+    return functional.conv2d(windows.permute(0, 3, 1, 2), columns, bias)
 
 
 def phase_convolution(maps: Tensor, weight: Tensor, stride: int) -> Tensor:
