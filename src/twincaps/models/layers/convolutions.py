@@ -65,7 +65,7 @@ class Convolution(nn.Conv2d):
 def row_convolution(maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """Each row of the kernel becomes channels, since one channel leaves a matrix unit idle."""
     windows = maps.unfold(3, weight.shape[3], 1).permute(0, 2, 3, 1, 4).contiguous().flatten(3)
-    columns = weight.transpose(2, 3).flatten(1, 2)[..., None]
+    columns = weight.transpose(2, 3).contiguous().flatten(1, 2)[..., None]
     return functional.conv2d(windows.permute(0, 3, 1, 2), columns, bias)
 
 
