@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch._subclasses import FakeTensorMode
 from torch.nn.functional import conv2d
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -103,15 +104,17 @@ def test_koch_takes_the_roads_that_win_on_its_processor(amx, bfloat16, roads, mo
     model, taken = shipped_model("koch"), []
     monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
     monkeypatch.setattr(convolutions, "CACHED_IMAGES", 64)
-    for road, real in (("row", row_convolution), ("fourier", fourier_convolution)):
+    for road in ("row", "fourier"):
 
-        def watched(*arguments, road=road, real=real):
+        def watched(maps, weight, _, road=road):
             taken.append(road)
-            return real(*arguments)
+            return conv2d(maps, weight)
 
         monkeypatch.setattr(convolutions, f"{road}_convolution", watched)
-    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-        model(torch.rand(64, 1, 105, 105))
+    # Only the shapes matter, and a processor without bfloat16 is slow to imitate it.
+    shapes_only = FakeTensorMode(allow_non_fake_inputs=True)
+    with shapes_only, torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+        model(torch.empty(64, 1, 105, 105))
     assert taken == roads
 
 
