@@ -61,6 +61,19 @@ def test_squashing_runs_is_the_textbooks(types, dim):
     assert_same(capsules.squash_runs(inputs[0], dim), expected, inputs)
 
 
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("length", [0.05, 1, 1000])
+def test_squashing_runs_in_half_precision_only_rounds(kind, length):
+    numbers = (length * torch.randn(50, 32)).to(kind).requires_grad_()
+    exact, direction = numbers.detach().float().requires_grad_(), torch.randn(50, 32).to(kind)
+    found = capsules.squash_runs(numbers, 4)
+    expected = textbook.squash(exact.unflatten(-1, (8, 4))).flatten(-2)
+    found.backward(direction)
+    expected.backward(direction.float())
+    assert found.dtype == kind and error(found.detach(), expected.detach()) < 2**-8
+    assert error(numbers.grad, exact.grad) < 2**-7
+
+
 @pytest.mark.parametrize("name", ["koch", "sabour", "deepcaps2", "stacked"])
 def test_a_whole_model_learns_as_it_does_with_torchs_own_layers(name, monkeypatch):
     model = shipped_model(name, "model.height=72", "model.width=65")
@@ -118,12 +131,19 @@ def test_koch_takes_the_roads_that_win_on_its_processor(amx, bfloat16, roads, mo
     assert taken == roads
 
 
-def test_another_device_takes_torchs_own_layer():
-    def products(device):
-        layer = Convolution(64, 128, 7).to(device)
-        with FlopCounterMode(display=False) as counter:
-            layer(torch.zeros(4, 64, 24, 24, device=device))
-        return set(counter.get_flop_counts()["Global"])
+def takes_torchs_own(layer, maps):
+    with FlopCounterMode(display=False) as counter:
+        layer.to(maps)(maps)
+    return torch.ops.aten.convolution in counter.get_flop_counts()["Global"]
 
-    assert products("meta") == {torch.ops.aten.convolution}
-    assert torch.ops.aten.convolution not in products("cpu")
+
+def test_another_device_takes_torchs_own_layer():
+    layer, maps = Convolution(64, 128, 7), torch.zeros(4, 64, 24, 24)
+    assert not takes_torchs_own(layer, maps)
+    assert takes_torchs_own(layer, maps.to("meta"))
+
+
+def test_a_small_kernel_takes_torchs_own_layer_in_bfloat16():
+    layer, maps = Convolution(128, 128, 3, padding=1), torch.zeros(32, 128, 11, 11)
+    assert not takes_torchs_own(layer, maps)
+    assert takes_torchs_own(layer, maps.bfloat16())

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from twincaps.models.layers.convolutions import Convolution, runs_eagerly_on_cpu
+from twincaps.models.layers.convolutions import Convolution, runs_eagerly_on_cpu, runs_in_bfloat16
 
 CACHED_NUMBERS = 2**19
 
@@ -23,11 +23,12 @@ def squash_runs(numbers: Tensor, dim: int) -> Tensor:
     if not runs_eagerly_on_cpu(numbers):
         return squash(numbers.unflatten(-1, (-1, dim))).flatten(-2)
     # A CPU is slow to sum or broadcast along so short an axis, and fast to multiply by ones.
-    exact = _at_least_single(numbers)
-    runs = torch.eye(numbers.shape[-1] // dim, dtype=exact.dtype).repeat_interleave(dim, 0)
+    wide = numbers.float() if numbers.dtype == torch.float16 else numbers  # bfloat16 has the range
+    runs = torch.eye(numbers.shape[-1] // dim, dtype=wide.dtype).repeat_interleave(dim, 0)
     with torch.autocast("cpu", enabled=False):
-        squared = (exact * exact) @ runs
-        return (exact * (((squared + 1e-12).sqrt() / (1 + squared)) @ runs.T)).to(numbers.dtype)
+        squared = _at_least_single((wide * wide) @ runs)
+        scales = ((squared + 1e-12).sqrt() / (1 + squared)).to(wide.dtype)
+        return (wide * (scales @ runs.T)).to(numbers.dtype)
 
 
 def lengths(capsules: Tensor) -> Tensor:
@@ -127,9 +128,9 @@ class Routing(nn.Module):
         return torch.cat(agreements).softmax(0)
 
     def _with_weights(self, by_output: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """A CPU takes a few outputs at a time, so that the products stay in its cache."""
+        """In float32 a CPU takes a few outputs at a time, to keep the products in its cache."""
         size = len(by_output)
-        if runs_eagerly_on_cpu(by_output):
+        if runs_eagerly_on_cpu(by_output) and not runs_in_bfloat16(by_output):
             size = max(2, CACHED_NUMBERS // max(1, by_output.shape[1] * self.weight[0, 0].numel()))
         return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 

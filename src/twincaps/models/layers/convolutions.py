@@ -23,10 +23,9 @@ def runs_eagerly_on_cpu(tensor: Tensor) -> bool:
     return tensor.is_cpu and not torch.compiler.is_compiling()
 
 
-def runs_on_amx(tensor: Tensor) -> bool:
-    """Intel's matrix unit, which has bfloat16 and no float32."""
+def runs_in_bfloat16(tensor: Tensor) -> bool:
     kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else tensor.dtype
-    return kind == torch.bfloat16 and torch.cpu._is_amx_tile_supported()
+    return kind == torch.bfloat16
 
 
 class Convolution(nn.Conv2d):
@@ -47,7 +46,10 @@ class Convolution(nn.Conv2d):
         kernel, stride, padding = self.kernel_size[0], self.stride[0], int(self.padding[0])
         if not runs_eagerly_on_cpu(maps) or maps.ndim != 4:
             return super().forward(maps)
-        amx = runs_on_amx(maps)
+        bfloat16 = runs_in_bfloat16(maps)
+        if bfloat16 and kernel <= 3:  # the library is at its best here
+            return super().forward(maps)
+        amx = bfloat16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix unit
         if amx and stride == 1 and not padding and self.in_channels * kernel <= MAX_ROW_CHANNELS:
             return row_convolution(maps.bfloat16(), self.weight, self.bias)
         least = MIN_FOURIER_SAVING_WITH_AMX if amx else MIN_FOURIER_SAVING
