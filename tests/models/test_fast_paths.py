@@ -131,19 +131,19 @@ def test_koch_takes_the_roads_that_win_on_its_processor(amx, bfloat16, roads, mo
     assert taken == roads
 
 
-def takes_torchs_own(layer, maps):
+def products(layer, maps):
     with FlopCounterMode(display=False) as counter:
         layer.to(maps)(maps)
-    return torch.ops.aten.convolution in counter.get_flop_counts()["Global"]
+    return set(counter.get_flop_counts()["Global"])
 
 
 def test_another_device_takes_torchs_own_layer():
     layer, maps = Convolution(64, 128, 7), torch.zeros(4, 64, 24, 24)
-    assert not takes_torchs_own(layer, maps)
-    assert takes_torchs_own(layer, maps.to("meta"))
+    assert torch.ops.aten.convolution not in products(layer, maps)
+    assert products(layer, maps.to("meta")) == {torch.ops.aten.convolution}
 
 
 def test_a_small_kernel_takes_torchs_own_layer_in_bfloat16():
     layer, maps = Convolution(128, 128, 3, padding=1), torch.zeros(32, 128, 11, 11)
-    assert not takes_torchs_own(layer, maps)
-    assert takes_torchs_own(layer, maps.bfloat16())
+    assert torch.ops.aten.convolution not in products(layer, maps)
+    assert products(layer, maps.bfloat16()) == {torch.ops.aten.convolution}
