@@ -12,6 +12,7 @@ defaults:
   - overlay: null  # `init` chooses it
   - experiment: null
   - ablation: null
+  - recipe: null
   - search: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

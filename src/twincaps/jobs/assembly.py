@@ -20,13 +20,16 @@ from twincaps.evaluation.suite import Suite
 from twincaps.formats.model_file import MALFORMED, load_model
 from twincaps.formats.run_folder import Config, typed_keys
 from twincaps.keys import refuse_unknown_arguments
+from twincaps.models.initial_weights import initialise
 from twincaps.models.siamese import Pooling, Siamese
 
 Made = TypeVar("Made")
 
 NOT_ARGUMENTS = ("_target_", "_partial_")
 NOT_FOR_THE_SOURCE = ("name", "preparation", "preparation_version", "augmentation", "steps")
-FROM_THE_FILE = ("model.encoder", "model.head", "model.height", "model.width")
+FROM_THE_FILE = tuple(
+    f"model.{key}" for key in ("encoder", "head", "height", "width", "initial_weights")
+)
 
 
 @contextmanager
@@ -83,13 +86,15 @@ def new_model(config: Config) -> Siamese:
         preparation = Preparation(
             data["preparation"], settings["height"], settings["width"], version
         )
-        return Siamese(
+        model = Siamese(
             settings["name"],
             preparation,
             settings["encoder"],
             settings["head"],
             settings["default_loss"],
         )
+        initialise(model, settings.get("initial_weights", "own"))
+        return model
 
 
 def stored_model(config: Config, key: str) -> Siamese:

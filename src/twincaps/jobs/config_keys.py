@@ -20,6 +20,7 @@ TRAINING = {
     ),
     "model": (
         *("name", "height", "width", "encoder", "head", "default_loss", "steps", "optimizer"),
+        "initial_weights",
     ),
     "fine_tuning": ("steps", "lr"),
 }

@@ -27,6 +27,10 @@ def absolute_difference(left: Tensor, right: Tensor) -> Tensor:
     return (left.unsqueeze(-2) - right.unsqueeze(-3)).abs()
 
 
+def _compared(embeddings: Tensor, capsule_dim: int | None) -> Tensor:
+    return lengths(embeddings.unflatten(-1, (-1, capsule_dim))) if capsule_dim else embeddings
+
+
 class AbsoluteDifference(Head):
     """One unit on the absolute difference. With `capsule_dim`, of the capsules' lengths."""
 
@@ -40,24 +44,34 @@ class AbsoluteDifference(Head):
         nn.init.constant_(self.unit.bias, 2.0)
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
-        if self.capsule_dim:
-            left, right = (lengths(x.unflatten(-1, (-1, self.capsule_dim))) for x in (left, right))
+        left, right = (_compared(side, self.capsule_dim) for side in (left, right))
         return self.unit(absolute_difference(left, right)).squeeze(-1)
 
 
 class VectorDifference(Head):
-    """The chapter's vector difference layer: whole capsules are compared, then dense layers."""
+    """The chapter's vector difference layer: whole capsules are compared, then dense layers.
 
-    def __init__(self, embedding_size: int, hidden: Sequence[int] = (1024, 256, 32)) -> None:
+    With `capsule_dim`, the same dense layers get only the differences of the capsules' lengths.
+    """
+
+    def __init__(
+        self,
+        embedding_size: int,
+        hidden: Sequence[int] = (1024, 256, 32),
+        capsule_dim: int | None = None,
+    ) -> None:
         super().__init__()
+        self.capsule_dim = capsule_dim
+        widths = [embedding_size // (capsule_dim or 1), *hidden]
         self.dense = nn.Sequential()
-        for inputs, outputs in pairwise([embedding_size, *hidden]):
+        for inputs, outputs in pairwise(widths):
             layer = nn.Linear(inputs, outputs)
             nn.init.kaiming_normal_(layer.weight)
             self.dense.extend([layer, nn.ReLU()])
-        self.dense.append(nn.Linear([embedding_size, *hidden][-1], 1))
+        self.dense.append(nn.Linear(widths[-1], 1))
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        left, right = (_compared(side, self.capsule_dim) for side in (left, right))
         return self.dense(absolute_difference(left, right)).squeeze(-1)
 
 

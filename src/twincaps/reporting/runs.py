@@ -70,6 +70,8 @@ class Run:
             flat = dict(o.partition("=")[::2] for o in self.findings.about.get("overrides", []))
             flat |= {"model.name": self.model, "data.name": self.data}
         kept = {key: value for key, value in flat.items() if not key.startswith(INCIDENTAL)}
+        if not kept.get("variant"):
+            kept.pop("variant", None)
         return kept or {"folder": self.folder.name}
 
 
