@@ -14,6 +14,7 @@ defaults:
   - ablation: null
   - recipe: null
   - search: null
+  - debug: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 

@@ -1,6 +1,7 @@
 """Data sets, couple samplers and augmentation."""
 
 from twincaps.data.batches.augmentation import Augmentation
+from twincaps.data.batches.batch import Batch
 from twincaps.data.batches.couples import Dense, Episodes, Listed
 from twincaps.data.sample import Sample
 from twincaps.data.source import DataSource
@@ -13,6 +14,7 @@ from twincaps.images.preparation import Preparation
 
 __all__ = [
     "Augmentation",
+    "Batch",
     "DataSource",
     "Dense",
     "Episodes",

@@ -16,10 +16,8 @@ from twincaps.models import Siamese
 from twincaps.progress import log
 from twincaps.training import ClassifierModule, CouplesDataModule, SiameseModule
 from twincaps.training.modules import make_schedule
-from twincaps.training.objectives import Loss, objective_of, on_embeddings
+from twincaps.training.objectives import Loss, needs_groups
 from twincaps.training.settings import TrainerSettings
-
-NEED_GROUPS = ("softmax", "prototype")
 
 
 def trainer_settings(config: Config) -> TrainerSettings:
@@ -34,7 +32,13 @@ def trainer_settings(config: Config) -> TrainerSettings:
 
 def chosen_loss(config: Config, model: Siamese, couples: Couples) -> str | Config:
     asked: str | Config | None = config["loss"]
-    if isinstance(couples, Listed) and not asked and model.default_loss in NEED_GROUPS:
+    is_of_couples = model.default_loss != "margin"
+    if (
+        isinstance(couples, Listed)
+        and not asked
+        and is_of_couples
+        and needs_groups(model.default_loss)
+    ):
         log.info(
             "Note: the %s loss needs dense couples, so this run uses binary cross-entropy.",
             model.default_loss,
@@ -79,8 +83,7 @@ def _built_loss(loss: str | Config, couples: Couples) -> Loss:
         with settings_of("loss"):
             made = factory(loss, "loss")
             built = made() if inspect.isclass(made.func) else made
-    needs_groups = loss in NEED_GROUPS or objective_of(built)[1] is on_embeddings
-    if needs_groups and isinstance(couples, Listed):
+    if needs_groups(built) and isinstance(couples, Listed):
         raise UsageError(
             "This loss ranks each couple against its group's others, so it needs "
             "couples=dense. Use that, or loss=bce."

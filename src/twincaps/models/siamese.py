@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from twincaps.errors import TwincapsError
+from twincaps.errors import TwincapsError, UsageError
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.blueprint import BUILT_IN, Blueprint, blueprint_of, build, named_files
 from twincaps.models.calibration import Calibration
@@ -87,9 +87,20 @@ class Siamese(nn.Module):
     def needs_trust(self) -> bool:
         return any(own["_target_"] not in BUILT_IN for own in self.blueprints.values())
 
-    def forward(self, images: Tensor) -> Tensor:
-        """(batch, channels, height, width) in [0, 1] -> (batch, embedding_size)."""
-        return self.encoder(images).flatten(1)
+    def forward(self, images: Tensor, others: Tensor | None = None) -> Tensor:
+        """(batch, channels, height, width) in [0, 1] -> embeddings (batch, embedding_size).
+
+        With `others` of the same shape -> the logit that each couple is similar: (batch,).
+        """
+        if others is None:
+            return self.encoder(images).flatten(1)
+        if images.shape != others.shape:
+            raise UsageError(
+                f"The two sides have the shapes {tuple(images.shape)} and {tuple(others.shape)}. "
+                "Give as many left images as right ones, all of one size."
+            )
+        left, right = self(torch.cat([images, others]))[:, None].chunk(2)
+        return self.calibration.scores(self.head(left, right).flatten().float())
 
     @property
     def device(self) -> torch.device:

@@ -1,13 +1,13 @@
 """The DataModule: each step's couples, shared out among the ranks and augmented on the device."""
 
-import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import torch
 from lightning import LightningDataModule, Trainer
+from lightning.pytorch.trainer.states import TrainerStatus
 from torch import Tensor
 
 from twincaps.data.batches.augmentation import Augmentation, draw_noise
@@ -19,45 +19,34 @@ from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.images.preparation import Preparation
-from twincaps.models.siamese import Siamese
+from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.progress import log
+from twincaps.training.loaders import (
+    Draw,
+    Epoch,
+    Loader,
+    Share,
+    Steps,
+    own_rank,
+    verification_couples,
+)
 
-
-@dataclass
-class Draw:
-    """One rank's share of a step, not yet augmented. `pixels` is None if the device has them."""
-
-    indices: Tensor
-    labels: Tensor
-    noise: Tensor
-    pixels: Tensor | None
-
-
-class Share:
-    """One rank's part of a held-out split, as a single batch, which is also its own loader.
-
-    It holds no tensor, so neither Lightning nor DDP moves, pads or cuts short any of it.
-    """
-
-    def __init__(self, held_out: HeldOut, rank: int, ranks: int) -> None:
-        self.held_out, self.rank, self.ranks = held_out, rank, ranks
-
-    def __iter__(self) -> Iterator["Share"]:
-        yield self
-
-    def __len__(self) -> int:
-        return 1
+Transform = Callable[[Tensor], Tensor]
 
 
 class CouplesDataModule(LightningDataModule):
-    """A step's batch is a function of (seed, step, rank), so a resumed run repeats nothing."""
+    """A step's batch is a function of (seed, step, rank), so a resumed run repeats nothing.
+
+    `augmentation` may be any transform of a batch: (images, channels, height, width), in [0, 1].
+    Outside a running Trainer, the loaders yield each `Batch` finished, on the CPU.
+    """
 
     def __init__(
         self,
         source: DataSource,
         preparation: Preparation,
         couples: Couples | None = None,
-        augmentation: Augmentation | None = None,
+        augmentation: Augmentation | Transform | None = None,
         seed: int = 0,
         *,
         validation: HeldOut | None = None,
@@ -95,21 +84,23 @@ class CouplesDataModule(LightningDataModule):
                 f"Set {key}={groups + -groups % ranks}, or use fewer devices."
             )
 
-    def draw(self, step: int, rank: int = 0, ranks: int = 1) -> Draw:
+    def draw(self, step: int, rank: int = 0, ranks: int = 1, with_pixels: bool = True) -> Draw:
         indices = self.couples.draw(self.images, self.seed, step)
         noise = draw_noise(indices.shape, self.seed, step)[rank::ranks]
         indices = indices[rank::ranks]
-        pixels = (
-            None if self._on_device is not None else torch.from_numpy(self.images.pixels(indices))
-        )
+        pixels = torch.from_numpy(self.images.pixels(indices)) if with_pixels else None
         return Draw(torch.tensor(indices), torch.tensor(self.images.labels[indices]), noise, pixels)
 
     def batch(self, draw: Draw) -> Batch:
-        pixels = draw.pixels if self._on_device is None else self._on_device[draw.indices]
-        assert pixels is not None
+        if (pixels := draw.pixels) is None:
+            assert self._on_device is not None
+            pixels = self._on_device[draw.indices]
         # Coordinates need more precision than autocast would leave them.
         with torch.autocast(pixels.device.type, enabled=False):
-            images = self.augmentation(pixels / 255, draw.noise)
+            if isinstance(self.augmentation, Augmentation):
+                images = self.augmentation(pixels / 255, draw.noise)
+            else:
+                images = self.augmentation(pixels.flatten(0, 2) / 255)
         return Batch(
             images,
             draw.labels.flatten(1),
@@ -118,25 +109,48 @@ class CouplesDataModule(LightningDataModule):
             self.couples.references,
         )
 
-    def train_dataloader(self) -> "_Steps":
-        assert self.trainer is not None
-        self.check_ranks(self.trainer.world_size)
-        device = self.trainer.strategy.root_device
+    def train_dataloader(self) -> Iterable[Batch] | Steps:
+        """An epoch has as many images as the training split."""
+        length = math.ceil(len(self.images) / math.prod(self.couples.shape))
+        if not (trainer := self._running_trainer()):
+            return Loader(lambda step: self.batch(self.draw(step, *own_rank())), length)
+        self.check_ranks(trainer.world_size)
+        device = trainer.strategy.root_device
         size = len(self.images) * self.images.store[0].size
-        if device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8:
-            self._on_device = torch.from_numpy(self.images.pixels()).to(device)
-        counts_epochs = self.trainer.max_steps < 0 or self.trainer.check_val_every_n_epoch
-        return (_Epoch if counts_epochs else _Steps)(self, self.trainer)
+        fits = device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8
+        self._on_device = torch.from_numpy(self.images.pixels()).to(device) if fits else None
+        draw = partial(self.draw, with_pixels=not fits)
+        counts_epochs = trainer.max_steps < 0 or trainer.check_val_every_n_epoch
+        return Epoch(draw, trainer, length) if counts_epochs else Steps(draw, trainer)
 
-    def val_dataloader(self) -> Share:
-        assert self.trainer is not None
-        return Share(self.validation, self.trainer.global_rank, self.trainer.world_size)
+    def val_dataloader(self) -> Iterable[Batch] | Share:
+        return self._held_out_loader(self.validation)
 
-    def test_dataloader(self) -> Share:
-        assert self.trainer is not None
+    def test_dataloader(self) -> Iterable[Batch] | Share:
         images = self._source.load("test", self._preparation)
         test = HeldOut(images, self.validation.settings, Limits(), "the test split")
-        return Share(test, self.trainer.global_rank, self.trainer.world_size)
+        return self._held_out_loader(test)
+
+    def predict_dataloader(self) -> Iterable[Tensor]:
+        """The test split's images, in the source's order."""
+        images = self._source.load("test", self._preparation)
+        starts = range(0, len(images), EMBEDDING_BATCH)
+
+        def chunk(number: int) -> Tensor:
+            start = starts[number % len(starts)]
+            return torch.tensor(images.pixels(slice(start, start + EMBEDDING_BATCH))) / 255
+
+        return Loader(chunk, len(starts))
+
+    def _held_out_loader(self, held_out: HeldOut) -> Iterable[Batch] | Share:
+        if trainer := self._running_trainer():
+            return Share(held_out, trainer.global_rank, trainer.world_size)
+        return verification_couples(held_out)
+
+    def _running_trainer(self) -> Trainer | None:
+        """A Trainer stays attached after it has ended."""
+        is_running = self.trainer and self.trainer.state.status == TrainerStatus.RUNNING
+        return self.trainer if is_running else None
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
@@ -153,28 +167,3 @@ class CouplesDataModule(LightningDataModule):
             }
             batch = Draw(**vars(batch) | parts)
         return self.batch(batch)
-
-
-class _Steps:
-    """Draws without end, from the step that the Trainer has reached."""
-
-    def __init__(self, data: CouplesDataModule, trainer: Trainer) -> None:
-        self.data, self.trainer = data, trainer
-
-    def __iter__(self) -> Iterator[Draw]:
-        trainer = self.trainer
-        for step in itertools.count(trainer.global_step * trainer.accumulate_grad_batches):
-            yield self.data.draw(step, trainer.global_rank, trainer.world_size)
-
-
-class _Epoch(_Steps):
-    """As many images as the training split has. A Trainer with only `max_steps` has one epoch."""
-
-    def __len__(self) -> int:
-        trainer = self.trainer
-        if trainer.max_steps > 0 and trainer.max_epochs in (None, -1):
-            return trainer.max_steps * trainer.accumulate_grad_batches
-        return math.ceil(len(self.data.images) / math.prod(self.data.couples.shape))
-
-    def __iter__(self) -> Iterator[Draw]:
-        return itertools.islice(super().__iter__(), len(self))

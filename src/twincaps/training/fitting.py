@@ -33,6 +33,8 @@ from twincaps.training.history import History
 from twincaps.training.modules import ClassifierModule, SiameseModule
 from twincaps.training.settings import TrainerSettings
 
+PROFILE_LINES = 20
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -109,6 +111,9 @@ def fit(
         raise Stopped(stop.received)
     if trainer.is_global_zero:
         module.load_state_dict(read_checkpoint(folder / BEST)["state_dict"])
+    for profile in sorted(folder.glob("fit-profile*.txt")):
+        costliest = profile.read_text("utf-8").splitlines()[:PROFILE_LINES]
+        log.info("%s\nThe whole profile is in %s.", "\n".join(costliest), profile)
     if not best.step:
         log.info("The starting weights validated best, so they are kept.")
     return Fitted(
@@ -140,4 +145,5 @@ def _quieten_lightning() -> None:
     """Its advice is about DataLoader workers and epochs, and this loop has neither."""
     for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # it was asked for
     warnings.filterwarnings("ignore", module=r"lightning\.")

@@ -25,6 +25,11 @@ class History(Logger):
             with path.open(newline="", encoding="utf-8") as file:
                 self.rows = [row for row in csv.DictReader(file) if int(row["step"]) <= first_step]
 
+    @property
+    def save_dir(self) -> str:
+        """Where Lightning puts a profiler's file."""
+        return str(self.path.parent)
+
     def log_hyperparams(self, *args: Any, **kwargs: Any) -> None:
         """The run's config.yaml has them."""
 

@@ -1,7 +1,7 @@
 """LightningModules that train a Siamese model on couples, or as a classifier."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from torchmetrics.functional.classification import (
@@ -25,18 +26,23 @@ from twincaps.evaluation.verification import fit_logistic
 from twincaps.models import losses
 from twincaps.models.heads import AbsoluteDifference, VectorDifference
 from twincaps.models.siamese import Siamese
-from twincaps.training.datamodule import Share
-from twincaps.training.objectives import Loss, objective_of, on_embeddings
+from twincaps.training.loaders import Share
+from twincaps.training.objectives import Loss, needs_groups, objective_of, on_couples, on_embeddings
+from twincaps.training.saved_arguments import described, name_of, not_stored, restored
 from twincaps.training.schedules import one_cycle
 
 SCORE = "validation/accuracy"
 
-OptimizerFactory = Callable[..., Optimizer]
-SchedulerFactory = Callable[..., LRScheduler]
+Couples = Batch | Sequence[Tensor]  # ours, or a DataLoader's (left, right, target)
+# A mapping is how a checkpoint describes one.
+OptimizerFactory = Callable[..., Optimizer] | Mapping[str, Any]
+SchedulerFactory = Callable[..., LRScheduler] | Mapping[str, Any]
 DEFAULT_OPTIMIZER = partial(AdamW, lr=3e-3, weight_decay=0.05)
 
 
-def make_schedule(scheduler: SchedulerFactory, optimizer: Optimizer, steps: int) -> LRScheduler:
+def make_schedule(
+    scheduler: Callable[..., LRScheduler], optimizer: Optimizer, steps: int
+) -> LRScheduler:
     """A scheduler that names `steps` or `total_steps`, and has no value for it, gets the run's."""
     wanted = inspect.signature(scheduler).parameters
     names = [n for n in ("steps", "total_steps") if n in wanted]
@@ -62,9 +68,21 @@ class _Module(LightningModule):
     ) -> None:
         super().__init__()
         model = Siamese.from_architecture(model, trust) if isinstance(model, Mapping) else model
-        self.model, self.make_optimizer, self.scheduler = model.train(), optimizer, scheduler
+        self.model, self._optimizer, self._scheduler = model.train(), optimizer, scheduler
         self.validation_metrics: dict[str, float] = {}
-        self.saved_arguments: dict[str, Any] = {"model": model.architecture}
+        self.saved_arguments: dict[str, Any] = {
+            "model": model.architecture,
+            "optimizer": described(optimizer),
+            "scheduler": described(scheduler),
+        }
+
+    def forward(self, images: Tensor, others: Tensor | None = None) -> Tensor:
+        """Embeddings, or with `others`, a logit for each couple."""
+        return self.model(images, others)
+
+    @property
+    def make_optimizer(self) -> Callable[..., Optimizer]:
+        return restored("optimizer", self._optimizer)
 
     def batch_loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
@@ -75,17 +93,55 @@ class _Module(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[self.CHECKPOINT_HYPER_PARAMS_KEY] = self.saved_arguments
 
-    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+    def training_step(self, batch: Couples, batch_idx: int) -> Tensor:
+        batch = self._as_batch(batch)
         loss = self.batch_loss(batch)
         rate = torch.tensor(float(self.trainer.optimizers[0].param_groups[0]["lr"]))
         self.log_dict({"train/loss": loss, "train/lr": rate}, batch_size=len(batch.images))
         return loss
 
-    def validation_step(self, share: Share, batch_idx: int) -> None:
-        self.validation_metrics = self._judged(share, "validation")
+    def validation_step(self, batch: Share | Couples, batch_idx: int) -> None:
+        if isinstance(batch, Share):
+            self.validation_metrics = self._judged(batch, "validation")
+        else:
+            self._verified(self._as_batch(batch), "validation")
 
-    def test_step(self, share: Share, batch_idx: int) -> None:
-        self._judged(share, "test")
+    def test_step(self, batch: Share | Couples, batch_idx: int) -> None:
+        if isinstance(batch, Share):
+            self._judged(batch, "test")
+        else:
+            self._verified(self._as_batch(batch), "test")
+
+    def predict_step(
+        self, batch: Tensor | Couples, batch_idx: int, dataloader_idx: int = 0
+    ) -> Tensor:
+        """Logits for couples, and embeddings for images. Targets and labels are passed over."""
+        parts = batch.couples() if isinstance(batch, Batch) else batch
+        parts = [parts] if isinstance(parts, Tensor) else parts
+        return self(*(part for part in parts[:2] if getattr(part, "ndim", 0) == parts[0].ndim))
+
+    def _as_batch(self, batch: Couples) -> Batch:
+        if isinstance(batch, Batch):
+            return batch
+        if not isinstance(batch, Sequence) or len(batch) != 3:
+            raise UsageError("Each item of the DataLoader must be (left, right, target).")
+        wanted, left = self.model.preparation.shape, batch[0]
+        if left.shape[1:] != wanted or not left.is_floating_point():
+            raise UsageError(
+                f"The model takes float images of the shape {wanted}, in [0, 1], but these are "
+                f"{left.dtype} of {tuple(left.shape[1:])}. `model.preparation(image) / 255` "
+                "makes one."
+            )
+        return Batch.of_couples(*batch)
+
+    def _verified(self, batch: Batch, split: str) -> None:
+        left, right, target = batch.couples()
+        logits = self(left, right)
+        metrics = {
+            f"{split}/loss": binary_cross_entropy_with_logits(logits, target),
+            f"{split}/verification": ((logits > 0) == target).float().mean(),
+        }
+        self.log_dict(metrics, batch_size=len(target), sync_dist=True)
 
     def _judged(self, share: Share, split: str) -> dict[str, float]:
         images, own = share.held_out.images, slice(share.rank, None, share.ranks)
@@ -114,13 +170,14 @@ class _Module(LightningModule):
         if self.trainer.gradient_clip_val:
             # A fused optimiser unscales as it steps, which is too late for clipping.
             optimizer._step_supports_amp_scaling = False  # type: ignore[attr-defined]
-        schedule = make_schedule(self.scheduler, optimizer, max(1, steps))
+        schedule = make_schedule(restored("scheduler", self._scheduler), optimizer, max(1, steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
 class SiameseModule(_Module):
     """`loss` is `softmax`, `bce`, `contrastive`, `prototype`, or a function or module of your own.
 
+    With none, it is `softmax`, or `bce` for couples that stand alone, as a DataLoader's do.
     `optimizer` makes one from parameter groups, and `scheduler` makes one from the optimiser.
     `trust` lets `load_from_checkpoint` build classes from outside twincaps.
     """
@@ -128,16 +185,18 @@ class SiameseModule(_Module):
     def __init__(
         self,
         model: Siamese | Mapping[str, Any],
-        loss: Loss = "softmax",
+        loss: Loss | Mapping[str, str] | None = None,
         optimizer: OptimizerFactory = DEFAULT_OPTIMIZER,
         scheduler: SchedulerFactory = one_cycle,
         trust: bool = False,
     ) -> None:
         super().__init__(model, optimizer, scheduler, trust)
-        self.loss, self._objective = objective_of(loss)
+        if isinstance(loss, Mapping):
+            raise not_stored("loss", loss["name"])
+        self.loss, self._objective = objective_of("softmax" if loss is None else loss)
+        self._is_default_loss, self._needs_groups = loss is None, needs_groups(loss or "softmax")
         self.model.classes = []
-        if isinstance(loss, str):
-            self.saved_arguments["loss"] = loss
+        self.saved_arguments["loss"] = {"name": name_of(loss)} if callable(loss) else loss
         if self._objective is on_embeddings:
             if isinstance(self.model.head, AbsoluteDifference | VectorDifference):
                 raise UsageError(
@@ -146,8 +205,21 @@ class SiameseModule(_Module):
                 )
             self.model.head.requires_grad_(False)
 
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        # Earlier releases left a user's loss out, with no word of it.
+        saved = checkpoint.get(self.CHECKPOINT_HYPER_PARAMS_KEY)
+        if saved and "loss" not in saved and self._is_default_loss:
+            raise not_stored("loss", "a loss of your own")
+
     def batch_loss(self, batch: Batch) -> Tensor:
         embeddings = self.model(batch.images).unflatten(0, batch.labels.shape)
+        if batch.is_listed and self._needs_groups:
+            if not self._is_default_loss:
+                raise UsageError(
+                    "This loss ranks each couple against its group's others, and these couples "
+                    'stand alone. Use loss="bce", or Dense couples.'
+                )
+            return on_couples(losses.binary_cross_entropy, self.model.head, embeddings, batch)
         return self._objective(self.loss, self.model.head, embeddings, batch)
 
     def judge(self, embeddings: Tensor, held_out: HeldOut) -> dict[str, float]:
@@ -183,6 +255,11 @@ class ClassifierModule(_Module):
             )
         self.model.classes = self.saved_arguments["classes"] = classes
         self.model.head.requires_grad_(False)
+
+    def _as_batch(self, batch: Couples) -> Batch:
+        if not isinstance(batch, Batch):
+            raise UsageError("A classifier learns from classes. Give it a CouplesDataModule.")
+        return batch
 
     def batch_loss(self, batch: Batch) -> Tensor:
         return losses.margin(

@@ -31,6 +31,11 @@ def objective_of(loss: Loss) -> tuple[Callable[..., Tensor], Objective]:
     return loss, on_embeddings if "labels" in signature.parameters else on_couples
 
 
+def needs_groups(loss: Loss) -> bool:
+    """Whether it ranks a couple against others, and so learns nothing from one alone."""
+    return loss in ("softmax", "prototype") or objective_of(loss)[1] is on_embeddings
+
+
 def on_couples(
     loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
 ) -> Tensor:

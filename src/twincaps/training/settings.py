@@ -22,9 +22,10 @@ CHOICES = {
 REFUSED = {
     key: reason
     for keys, reason in {
-        "max_epochs min_epochs limit_train_batches overfit_batches fast_dev_run "
+        "max_epochs min_epochs limit_train_batches "
         "reload_dataloaders_every_n_epochs": "a batch depends on its step alone, so there are no "
         "epochs. Set trainer.max_steps",
+        "fast_dev_run": "it would leave out the checkpoints and the evaluation. Use debug=fast",
         "accumulate_grad_batches use_distributed_sampler": "`couples` defines a step's batch, the "
         "same on any number of devices. Set couples.groups or couples.batch_size",
         "val_check_interval check_val_every_n_epoch limit_val_batches num_sanity_val_steps": "a "

@@ -1,0 +1,112 @@
+"""What the DataModule's loaders are: draws for a Trainer, and finished batches for anyone else."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import torch
+from lightning import Trainer
+from torch import Tensor, distributed
+
+from twincaps.data.batches.batch import Batch
+from twincaps.evaluation.held_out import HeldOut
+
+Item = TypeVar("Item")
+
+HELD_OUT_QUERIES = 32  # in a batch, each with a similar and a different couple
+
+
+@dataclass
+class Draw:
+    """One rank's share of a step, not yet augmented. `pixels` is None if the device has them."""
+
+    indices: Tensor
+    labels: Tensor
+    noise: Tensor
+    pixels: Tensor | None
+
+
+class Share:
+    """One rank's part of a held-out split, as a single batch, which is also its own loader.
+
+    It holds no tensor, so neither Lightning nor DDP moves, pads or cuts short any of it.
+    """
+
+    def __init__(self, held_out: HeldOut, rank: int, ranks: int) -> None:
+        self.held_out, self.rank, self.ranks = held_out, rank, ranks
+
+    def __iter__(self) -> Iterator["Share"]:
+        yield self
+
+    def __len__(self) -> int:
+        return 1
+
+
+class Steps:
+    """Draws without end, from the step that the Trainer has reached."""
+
+    def __init__(self, draw: Callable[[int, int, int], Draw], trainer: Trainer) -> None:
+        self.draw, self.trainer = draw, trainer
+
+    def __iter__(self) -> Iterator[Draw]:
+        trainer = self.trainer
+        reached = trainer.global_step * trainer.accumulate_grad_batches
+        for step in itertools.count(0 if trainer.overfit_batches else reached):
+            yield self.draw(step, trainer.global_rank, trainer.world_size)
+
+
+class Epoch(Steps):
+    """`length` steps. A Trainer with only `max_steps` has one epoch."""
+
+    def __init__(
+        self, draw: Callable[[int, int, int], Draw], trainer: Trainer, length: int
+    ) -> None:
+        super().__init__(draw, trainer)
+        self.length = length
+
+    def __len__(self) -> int:
+        trainer = self.trainer
+        if trainer.max_steps > 0 and trainer.max_epochs in (None, -1):
+            return trainer.max_steps * trainer.accumulate_grad_batches
+        return self.length
+
+    def __iter__(self) -> Iterator[Draw]:
+        return itertools.islice(super().__iter__(), len(self))
+
+
+class Loader(Generic[Item]):
+    """`length` batches in each pass. `batch` gets their number, counted over all the passes."""
+
+    def __init__(self, batch: Callable[[int], Item], length: int) -> None:
+        self._batch, self._length, self._made = batch, length, 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Item]:
+        # Counted only once a batch is asked for, since Lightning starts passes that it never reads.
+        first, self._made = self._made, self._made + self._length
+        yield from map(self._batch, range(first, first + self._length))
+
+
+def own_rank() -> tuple[int, int]:
+    """This process's rank, and the number of ranks."""
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def verification_couples(held_out: HeldOut) -> Loader[Batch]:
+    """The couples of the `verification` protocol, the same in each pass."""
+    trials, images = held_out.verification, held_out.images
+    right = torch.from_numpy(trials.references[..., 0])
+    left = torch.from_numpy(trials.queries)[:, None].expand_as(right)
+    chunks = torch.stack([left, right], -1).flatten(0, 1).split(2 * HELD_OUT_QUERIES)
+
+    def batch(number: int) -> Batch:
+        indices = chunks[number % len(chunks)]
+        pixels = torch.tensor(images.pixels(indices.numpy().ravel()))
+        return Batch(pixels / 255, torch.from_numpy(images.labels)[indices], indices)
+
+    return Loader(batch, len(chunks))
