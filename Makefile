@@ -33,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[web,onnx,heic,slurm,search,backbone,benchmarks,dev]"
+	$(INSTALL) --editable ".[web,onnx,heic,slurm,search,backbone,benchmarks,notebook,dev]"
 	touch .venv/core $@

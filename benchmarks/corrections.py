@@ -23,8 +23,8 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.measuring import now
 from twincaps.data.sources.glyphs import draw_glyph
+from twincaps.images.decoding import encoded
 from twincaps.images.listing import image_files, images_by_class
-from twincaps.web.pictures import encoded
 
 CORRECTIONS, MANY_REFERENCES, TIMED = 50, 1000, 20
 SAME_BOX = 0.5  # their overlap over their union

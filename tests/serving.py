@@ -8,11 +8,14 @@ from fastapi.testclient import TestClient
 
 from tests.composing import SANS, printed
 from tests.harness import PATIENCE, started
+from twincaps.formats.line_finder_file import load_line_finder
 from twincaps.formats.workspace import Workspace
+from twincaps.images.decoding import encoded
 from twincaps.models import load_model
 from twincaps.web.app import application
 from twincaps.web.desk import Desk
-from twincaps.web.pictures import encoded
+
+SECRET = "0" * 48
 
 
 class Tab:
@@ -68,8 +71,10 @@ class Tab:
 @contextmanager
 def opened(folder="work", model=None):
     with closing(Workspace(Path(folder))) as workspace:
-        app = application(Desk(workspace, load_model(model)), 8000)
-        with TestClient(app, base_url="http://127.0.0.1:8000/api/") as client:
+        app = application(Desk(workspace, load_model(model), load_line_finder()), 8000, SECRET)
+        with TestClient(
+            app, base_url="http://127.0.0.1:8000/api/", cookies={"twincaps-8000": SECRET}
+        ) as client:
             yield Tab(client)
 
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The recipe of `pretrained_v1`: every background alphabet but validation's.
+# The twincaps recipe with no additions, on every background alphabet but validation's.
 defaults:
   - override /model: twincaps
   - override /data: omniglot

@@ -13,6 +13,10 @@ class UsageError(TwincapsError):
     exit_code = 2
 
 
+class OutputRefused(UsageError):
+    """Writing a file would lose someone's work."""
+
+
 class ImageError(TwincapsError):
     """One image cannot be used; others may be fine."""
 

@@ -1,6 +1,9 @@
 """Files that are replaced whole or not at all."""
 
 import os
+import re
+import stat
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,16 +13,27 @@ from twincaps.errors import TwincapsError
 
 PathLike = str | os.PathLike[str]
 
+PARTIAL = re.compile(r"\.[0-9a-f]{12}\.partial(\..*)?")
+SECONDS_TO_SHOW_LIFE = 2
+
 
 @contextmanager
-def replacing(target: PathLike) -> Iterator[Path]:
-    """Yield a path to write to, which takes the target's place only if the block succeeds."""
+def replacing(target: PathLike, scratch: Path | None = None) -> Iterator[Path]:
+    """Yield a path to write to, which takes the target's place and mode if the block succeeds.
+
+    It lies in `scratch`, or beside the target, since a rename is atomic only on one file system.
+    """
     target = Path(target)
-    # Beside the target, since a rename is only atomic within one file system.
-    partial = target.parent / f".{uuid.uuid4().hex[:12]}.partial{target.suffix}"
+    partial = (scratch or target.parent) / f".{uuid.uuid4().hex[:12]}.partial{target.suffix}"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        mode = stat.S_IMODE(target.stat().st_mode) if target.is_file() else None
+        if mode is not None:
+            partial.touch(0o600)  # the target may be private
         yield partial
+        if mode is not None:
+            partial.chmod(mode)
+        target.parent.mkdir(parents=True, exist_ok=True)
         partial.replace(target)
     except OSError as error:
         raise TwincapsError(
@@ -31,8 +45,27 @@ def replacing(target: PathLike) -> Iterator[Path]:
             partial.unlink()
 
 
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
 def write_whole(target: PathLike, content: str | bytes) -> None:
     with replacing(target) as partial:
-        partial.write_bytes(
-            content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
+        partial.write_bytes(as_bytes(content))
+
+
+def clear_partials(folder: Path) -> None:
+    """Delete what a killed process left. A live one's files grow or go within moments."""
+
+    def partials() -> set[tuple[Path, int]]:
+        found = set()
+        for path in folder.glob(".*.partial*"):
+            with suppress(OSError):
+                found |= {(path, path.stat().st_size)} if PARTIAL.fullmatch(path.name) else set()
+        return found
+
+    if seen := partials():
+        time.sleep(SECONDS_TO_SHOW_LIFE)
+        for path, _ in seen & partials():
+            with suppress(OSError):
+                path.unlink()

@@ -12,8 +12,8 @@ from tests.composing import chart, own_crop, photographed, printed, trimmed
 from tests.harness import call
 from twincaps import TwincapsError
 from twincaps.pages import discovery
-from twincaps.pages.chart import cut_chart
-from twincaps.pages.labels import read_labels
+from twincaps.pages.alphabets.chart import cut_chart
+from twincaps.pages.alphabets.labels import read_labels
 from twincaps.recognition.meanings import read_meanings
 
 CHARACTERS = "AiЫ%=ÖjΞHo!ж"

@@ -13,7 +13,7 @@ from tests.composing import SANS, SERIF, composed, own_crop, photographed, print
 from tests.makers import glyph, tiny_model
 from twincaps import Recognizer, TwincapsError, transcribe
 from twincaps.models.calibration import Calibration
-from twincaps.pages.marks import MAX_MARKS
+from twincaps.pages.components import MAX_MARKS
 
 TEXT = "Old oaks bow, so Sam said.\nA fox jumped the river\n"
 CHARACTERS = string.ascii_lowercase + "AOS.,"

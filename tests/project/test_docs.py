@@ -12,10 +12,10 @@ from unittest.mock import patch
 import httpx2
 import pytest
 from omegaconf import OmegaConf
+from tests.project.surface import documented_keys
 
 from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
 from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
-from tests.project.surface import documented_keys
 from tests.serving import serving
 from twincaps.cli.main import parser
 

@@ -4,9 +4,9 @@ import json
 from importlib import import_module
 
 import pytest
+from tests.project.surface import MODULES, surface
 
 from tests.harness import ROOT
-from tests.project.surface import MODULES, surface
 from twincaps.images import preparation
 
 RELEASES = sorted(ROOT.glob("tests/fixtures/interface/*.json"))

@@ -6,7 +6,7 @@ from PIL import Image
 from tests.composing import SANS, chart, own_crop
 from tests.harness import AWKWARD, ROOT, call
 from twincaps import Recognizer
-from twincaps.web.pictures import encoded
+from twincaps.images.decoding import encoded
 from twincaps.web.routes.workspace import EXAMPLE
 
 SYMBOLS = ROOT / "examples/symbols"

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from tests.composing import SANS, composed, own_crop, photographed, printed
 from tests.harness import call
 from tests.serving import opened
-from twincaps.web.pictures import encoded
+from twincaps.images.decoding import encoded
 
 
 @pytest.fixture

@@ -1,26 +1,28 @@
 """`predict --html`: each query beside its nearest references, the least certain first."""
 
 import bisect
-from pathlib import Path
 
 from twincaps.cli.answers import Answer, Failure, Output
+from twincaps.formats.outputs import OutputFile
 from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
-from twincaps.reporting.html import as_picture, picture_address, write_page
+from twincaps.privacy import file_name, text_without_folders
+from twincaps.reporting.html import as_picture, picture_address, web_page
 
 MAX_SHOWN = 500
 
 
 class Page(Output):
-    def __init__(self, path: Path, references: References) -> None:
-        self._path, self._total = path, 0
-        self._references = dict(zip(references.names, references.pixels, strict=True))
+    def __init__(self, file: OutputFile, references: References) -> None:
+        self._file, self._total = file, 0
+        keys = zip(references.labels, references.names, strict=True)
+        self._references = dict(zip(keys, references.pixels, strict=True))
         self._least_certain: list[Answer] = []
         self._failures: list[str] = []
 
     def write(self, answer: Answer | Failure) -> None:
         if isinstance(answer, Failure):
-            self._failures.append(answer.error)
+            self._failures.append(text_without_folders(answer.error, [answer.query.path]))
             del self._failures[MAX_SHOWN:]
         else:
             self._total += 1
@@ -28,25 +30,28 @@ class Page(Output):
             del self._least_certain[MAX_SHOWN:]
 
     def close(self) -> None:
+        if not self._total:
+            return
         rows = [
             {
-                "path": str(answer.query),
+                "path": file_name(answer.query),
                 "picture": _address(answer.pixels),
                 "prediction": answer.prediction,
                 "nearest": [
-                    (m, _address(self._references[m.reference])) for m in answer.prediction.ranked
+                    (m, file_name(m.reference), _address(self._references[m.label, m.reference]))
+                    for m in answer.prediction.ranked
                 ],
             }
             for answer in self._least_certain
         ]
-        write_page(
-            self._path,
+        page = web_page(
             "predictions.html",
             title="Predictions",
             rows=rows,
             total=self._total,
             failures=self._failures,
         )
+        self._file.write(page)
 
 
 def _address(pixels: Pixels) -> str:

@@ -6,8 +6,20 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.run_folder import CONFIG, Config, read_config, typed_keys, write_config
+from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.run_folder import (
+    CONFIG,
+    MODEL,
+    RUN_FILES,
+    Config,
+    files_among,
+    read_config,
+    typed_keys,
+    write_config,
+)
+from twincaps.formats.shipped import model_path
 from twincaps.jobs.resolving import resolved
+from twincaps.jobs.sources import source_digests
 
 
 def main() -> None:
@@ -22,13 +34,17 @@ def evaluate(hydra_config: DictConfig) -> None:
         )
     if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
         raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
+    config = _with_defaults_from_run(config)
+    given = [model_path(str(config["model_path"])), Path(str(config["data"].get("path") or folder))]
+    origin = Source(f"evaluate {config['data']['name']}", given)
+    outputs = Outputs(folder, given, hydra_app.in_sweep(), "Choose another hydra.run.dir.")
+    outputs.check(files_among(RUN_FILES, folder), origin)
 
     from twincaps.jobs import assembly, kept_split
     from twincaps.jobs.finish import describe, finish
     from twincaps.jobs.loggers import other_loggers, tracking
     from twincaps.models.devices import pick_device
 
-    config = _with_defaults_from_run(config)
     accelerator = config.pop("trainer")["accelerator"]
     device = pick_device(accelerator)
     model, source = assembly.stored_model(config, "model_path"), assembly.data_source(config)
@@ -41,8 +57,11 @@ def evaluate(hydra_config: DictConfig) -> None:
             suite.validation.calibrate(model.to(device))
         findings = suite.run(model.to(device))
         findings.about = describe(config, model, source, suite, device)
+        findings.about["sources"] = source_digests(config | {"training": None} | model.blueprints)
         write_config(folder, config)
         finish(findings, folder, tracker, loggers)
+    written = files_among(RUN_FILES, folder)
+    outputs.record({name: (folder / name).read_bytes() for name in written}, origin)
 
 
 def _with_defaults_from_run(config: Config) -> Config:
@@ -56,4 +75,6 @@ def _with_defaults_from_run(config: Config) -> Config:
         if group not in typed:
             own = {key.split(".")[1] for key in typed if key.startswith(f"{group}.")}
             config[group] = run[group] | {key: config[group][key] for key in own}
-    return config | {"seed": run.get("seed")}
+    # With it, the models of one recipe share a row. Another file in that folder may be anything.
+    is_the_runs_own = "model" in run and Path(str(config["model_path"])).name == MODEL
+    return config | {"seed": run.get("seed")} | ({"training": run} if is_the_runs_own else {})

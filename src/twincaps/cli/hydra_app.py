@@ -1,8 +1,9 @@
 """Run a function as a Hydra application, alone or as a sweep."""
 
 import re
+import sys
 from collections.abc import Callable
-from contextlib import chdir, nullcontext
+from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 from typing import cast
@@ -15,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 import twincaps
+from twincaps.cli.typed_paths import with_paths_quoted
 from twincaps.console import command, take_errors_from_hydra
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.run_folder import Config
@@ -31,11 +33,13 @@ CONF = (
 
 def launch(config_name: str, task: Callable[[DictConfig], float | None]) -> None:
     take_errors_from_hydra()
+    sys.argv[1:] = with_paths_quoted(sys.argv[1:])
 
     def job(config: DictConfig) -> float | None:
         # A lone job ends here, since Hydra would announce even a Ctrl-C as an error.
+        ending = Sweep.ending_quietly() if in_sweep() else command()
         # Whatever hydra.job.chdir says, a relative path means what it did in the shell.
-        with nullcontext() if in_sweep() else command(), chdir(HydraConfig.get().runtime.cwd):
+        with ending, chdir(HydraConfig.get().runtime.cwd):
             return task(config)
 
     with command():

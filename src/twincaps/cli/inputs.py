@@ -3,20 +3,34 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
 from twincaps.cli.answers import Failure, Query
 from twincaps.cli.model_commands import opened
-from twincaps.errors import ImageError, TwincapsError, UsageError
+from twincaps.data.layouts.files import is_xml
+from twincaps.errors import ImageError, OutputRefused, TwincapsError, UsageError
+from twincaps.files import PathLike
+from twincaps.formats.outputs import Outputs
+from twincaps.formats.shipped import model_path
 from twincaps.images import decoding, fonts
-from twincaps.images.listing import SUFFIXES, image_files
+from twincaps.images.listing import SUFFIXES, image_files, natural_order
+from twincaps.models.devices import pick_device
 from twincaps.recognition.enrolling import converted, read_folder, read_font
 from twincaps.recognition.index import Index
+from twincaps.recognition.meanings import FILE_NAME
+
+if TYPE_CHECKING:  # `predict` does not wait for these
+    from twincaps.pages.transcribing import Scan, Segmenter
 
 Result = TypeVar("Result")
+Page = TypeVar("Page")
+
+PAGE_COPY = ".page.png"  # the picture that a page's XML names, where its own file will not do
 
 
 def opened_index(arguments: Namespace) -> Index:
@@ -51,28 +65,71 @@ def opened_index(arguments: Namespace) -> Index:
     return Index(model, converted(references, saved_with.preparation, model))
 
 
+def input_files(arguments: Namespace, index: Index) -> list[PathLike]:
+    """Those that `opened_index` read."""
+    given = [model_path(arguments.model), arguments.references, arguments.references / FILE_NAME]
+    return [*given, *index.references.names]
+
+
 def picture_files(given: list[str]) -> list[str]:
     """A folder with no images stands for itself, and so fails like any file that is no image."""
+    outputs = cache(Outputs)
+
+    def is_our_copy(path: Path) -> bool:
+        """So that a command that writes among its pictures can run again."""
+        return path.name.endswith(PAGE_COPY) and outputs(path.parent).is_ours(path.name)
+
     files = []
     for each in given:
-        inside = [str(path) for path in image_files(Path(each))] if _is_folder(each) else []
-        files += inside or [each]
+        inside = image_files(Path(each)) if _is_folder(each) else []
+        files += [str(path) for path in inside if not is_our_copy(path)] or [each]
     return files
+
+
+def page_paths(given: list[str]) -> list[str]:
+    """As `picture_files`, but a folder that has only PAGE or ALTO files stands for those."""
+    paths = []
+    for each in picture_files(given):
+        inside = filter(is_xml, Path(each).iterdir()) if _is_folder(each) else []
+        paths += sorted(map(str, inside), key=natural_order) or [each]
+    return paths
+
+
+def opened_segmenter(arguments: Namespace) -> "Segmenter":
+    from twincaps.formats.line_finder_file import load_line_finder
+    from twincaps.pages.transcribing import Segmenter
+
+    finder = load_line_finder(arguments.line_finder).to(pick_device(arguments.device))
+    return Segmenter(finder, arguments.direction)
+
+
+def each_scan(path: str, work: Callable[[Query, "Scan"], Result]) -> Iterator[Result | Failure]:
+    from twincaps.pages.transcribing import opened_scans
+
+    return _each(path, opened_scans, work)
 
 
 def each_page(
     path: str, work: Callable[[Query, Image.Image], Result]
 ) -> Iterator[Result | Failure]:
+    return _each(path, decoding.opened, work)
+
+
+def _each(
+    path: str,
+    opened: Callable[[str], AbstractContextManager[list[Callable[[], Page]]]],
+    work: Callable[[Query, Page], Result],
+) -> Iterator[Result | Failure]:
     """One page may fail, and the others are still worked on."""
     try:
         if _is_folder(path):
             raise ImageError("this folder has no images")
-        with decoding.opened(path) as pages:
+        with opened(path) as pages:
             for number, page in enumerate(pages, 1):
                 query = Query(path, number if len(pages) > 1 else None)
                 try:
                     yield work(query, page())
-                except ImageError as error:
+                except (ImageError, OutputRefused) as error:
                     yield Failure(query, f"{query}: {error}")
     except ImageError as error:
         yield Failure(Query(path, None), f"{path}: {error}")

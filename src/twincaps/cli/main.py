@@ -23,12 +23,15 @@ train and evaluate take Hydra overrides, group=option and key=value:
   logger      csv, wandb, tensorboard, many
   search      optuna
   experiment  table, table_overnight, table_cpu, few_shot, stacked_mnist, record,
-              pretrained, minimal, ablation
+              pretrained, minimal, ablation, as_published, recipe_steps, heads,
+              koch_trials, line_finder
+  debug       fast, overfit, profile
 
 examples:
   twincaps predict references/ query.png
   twincaps cut chart.png alphabet --labels labels.txt
   twincaps transcribe alphabet page.jpg
+  twincaps segment page.jpg --html lines.html
   twincaps serve
   twincaps train data=omniglot
   twincaps train data=folder data.path=mine init=pretrained
@@ -58,11 +61,19 @@ def parser() -> argparse.ArgumentParser:
     for name, purpose in HYDRA_COMMANDS.items():
         commands.add_parser(name, help=purpose)
 
-    model = argparse.ArgumentParser(add_help=False)
+    device = argparse.ArgumentParser(add_help=False)
+    device.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU if there is one)")
+    model = argparse.ArgumentParser(add_help=False, parents=[device])
     model.add_argument("--model", metavar="FILE", help="a model file (default: the pretrained one)")
-    model.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU if there is one)")
     model.add_argument("--trust", action="store_true", help="allow classes from outside twincaps")
+    lines = argparse.ArgumentParser(add_help=False)
+    lines.add_argument("--line-finder", metavar="FILE", help="one that you have fine-tuned")
     rate = _false_accept(0.05)
+    writes = argparse.ArgumentParser(add_help=False)
+    writes.add_argument(
+        "--overwrite", action="store_true",
+        help="replace files that were changed, or that come from elsewhere",
+    )  # fmt: skip
     references = argparse.ArgumentParser(add_help=False)
     references.add_argument(
         "references",
@@ -82,8 +93,15 @@ def parser() -> argparse.ArgumentParser:
         own.set_defaults(function=function)
         return own
 
-    report = add("report:report", "gather finished runs into one report")
-    report.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    report = add("report:report", "gather finished runs into one report", writes)
+    report.add_argument(
+        "folders", nargs="+", type=Path, metavar="DIR", help="runs, sweeps, or their results.csv"
+    )
+    report.add_argument(
+        "--baseline",
+        metavar="MODEL",
+        help="to compare the others with (default: koch, or the first)",
+    )
     report.add_argument(
         "--out",
         type=Path,
@@ -92,7 +110,12 @@ def parser() -> argparse.ArgumentParser:
     )
 
     predict = add(
-        "predict:predict", "name each query from its nearest references", references, model, rate
+        "predict:predict",
+        "name each query from its nearest references",
+        references,
+        model,
+        rate,
+        writes,
     )
     predict.add_argument("queries", nargs="+", metavar="QUERY", help="image files or folders")
     predict.add_argument(
@@ -105,13 +128,22 @@ def parser() -> argparse.ArgumentParser:
         "--html", type=Path, metavar="FILE", help="also write a page with pictures"
     )
 
+    pages = lines, writes
     _page_arguments(
-        add("transcribe:transcribe", "read whole pages", references, model, _false_accept(0.2)),
-        add("alphabets:cut", "make a folder of references from a chart of symbols", model),
-        add("alphabets:discover", "make a folder of references from the pages themselves", model),
+        add(
+            "transcribe:transcribe",
+            "read whole pages",
+            references,
+            model,
+            _false_accept(0.2),
+            *pages,
+        ),
+        add("transcribe:segment", "find the lines of pages, in reading order", device, *pages),
+        add("alphabets:cut", "make a folder of references from a chart of symbols", model, writes),
+        add("alphabets:discover", "make a folder of references from pages alone", model, *pages),
     )
 
-    serve = add("serve:serve", "draw, transcribe and correct in the browser", model)
+    serve = add("serve:serve", "draw, transcribe and correct in the browser", model, lines)
     serve.add_argument(
         "workspace", nargs="?", type=Path, default="twincaps-workspace", metavar="WORKSPACE",
         help="the folder that keeps your work (default: twincaps-workspace)",
@@ -124,17 +156,18 @@ def parser() -> argparse.ArgumentParser:
     verify.add_argument("second", metavar="B")
 
     for own in (
-        add("model_commands:enroll", "save a folder's references, with the model", model),
+        add("model_commands:enroll", "save a folder's references, with the model", model, writes),
         add(
             "model_commands:calibrate",
             "fit probabilities and thresholds on your own classes",
             model,
             rate,
+            writes,
         ),
     ):
         own.add_argument("folder", type=Path, metavar="FOLDER")
         own.add_argument("out", type=Path, metavar="OUT")
-    add("model_commands:export", "write the model as ONNX", model).add_argument(
+    add("model_commands:export", "write the model as ONNX", model, writes).add_argument(
         "out", type=Path, metavar="OUT.onnx"
     )
     return root
@@ -142,20 +175,29 @@ def parser() -> argparse.ArgumentParser:
 
 def _page_arguments(
     transcribe: argparse.ArgumentParser,
+    segment: argparse.ArgumentParser,
     cut: argparse.ArgumentParser,
     discover: argparse.ArgumentParser,
 ) -> None:
-    for own in (transcribe, discover):
-        own.add_argument("pages", nargs="+", metavar="PAGE", help="pictures, PDFs or folders")
+    for own in (transcribe, segment, discover):
+        own.add_argument(
+            "pages",
+            nargs="+",
+            metavar="PAGE",
+            help="pictures, PDFs, folders, or PAGE or ALTO files",
+        )
         own.add_argument(
             "--direction", choices=["ltr", "rtl", "ttb"], default="ltr",
             help="of the writing; ttb has its columns from the right (default: ltr)",
         )  # fmt: skip
-    transcribe.add_argument("--json", action="store_true", help="one JSON object for each page")
-    transcribe.add_argument("--out", type=Path, metavar="DIR", help="also write text and JSON here")
-    transcribe.add_argument("--page-xml", action="store_true", help="and PAGE XML")
-    transcribe.add_argument("--alto", action="store_true", help="and ALTO")
-    transcribe.add_argument("--html", type=Path, metavar="FILE", help="show each line's reading")
+    for own, shown in ((transcribe, "each line's reading"), (segment, "the lines on the page")):
+        own.add_argument("--json", action="store_true", help="one JSON object for each page")
+        own.add_argument(
+            "--out", type=Path, metavar="DIR", help="also write each page's files here"
+        )
+        own.add_argument("--page-xml", action="store_true", help="and PAGE XML")
+        own.add_argument("--alto", action="store_true", help="and ALTO")
+        own.add_argument("--html", type=Path, metavar="FILE", help=f"show {shown}")
     transcribe.add_argument("--truth", type=Path, metavar="DIR", help="count errors against these")
     discover.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
     cut.add_argument("chart", metavar="CHART", help="a picture of an alphabet table")

@@ -1,19 +1,14 @@
 """`verify`, `enroll`, `calibrate` and `export`."""
 
 from argparse import Namespace
-from collections import Counter
 from pathlib import Path
 
-from twincaps.cli.overwriting import MODEL, ONNX, REFERENCES, Kind, check_output
 from twincaps.data.cache import prepare_samples
 from twincaps.data.sample import Sample
-from twincaps.errors import TwincapsError, UsageError
+from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
-from twincaps.formats.model_file import (
-    load_with_references,
-    save_model,
-    stored_labels,
-)
+from twincaps.formats.model_file import load_with_references, model_file
+from twincaps.formats.outputs import OutputFile, Source
 from twincaps.formats.references import References
 from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
@@ -21,6 +16,7 @@ from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 from twincaps.recognition.enrolling import read_folder
+from twincaps.recognition.meanings import FILE_NAME
 
 
 def verify(arguments: Namespace) -> None:
@@ -33,10 +29,10 @@ def verify(arguments: Namespace) -> None:
 
 
 def enroll(arguments: Namespace) -> None:
-    classes = _classes(arguments, REFERENCES)
+    classes, out = _classes(arguments, Source("enroll", [arguments.folder]))
     model, _ = opened(arguments.model, arguments)
     references = read_folder(arguments.folder, model, classes)
-    save_model(model, arguments.out, references)
+    out.write(model_file(model, references))
     count = len(references.labels)
     print(f"Saved {count:,} references of {len(classes):,} classes in {arguments.out}")
 
@@ -44,18 +40,15 @@ def enroll(arguments: Namespace) -> None:
 def calibrate(arguments: Namespace) -> None:
     from twincaps.recognition import calibrating
 
-    samples = [
-        Sample.of_file(path, label)
-        for label, paths in _classes(arguments, MODEL).items()
-        for path in paths
-    ]
+    source = Source("calibrate", [arguments.folder, model_path(arguments.model)])
+    classes, out = _classes(arguments, source)
+    samples = [Sample.of_file(path, label) for label, paths in classes.items() for path in paths]
     model, references = opened(arguments.model, arguments)
-    _refuse_to_lose_references(arguments.out, references)
     images, skipped = prepare_samples(samples, model.preparation)
     for reason in skipped:
         log.warning("Skipped %s", reason)
     check = calibrating.calibrate(model, images, arguments.false_accept)
-    save_model(model, arguments.out, references)
+    out.write(model_file(model, references))
     print(f"Calibrated on {len(images):,} images of {len(images.members):,} classes.")
     print(f"Saved {arguments.out}")
     if images.class_sizes.max() < 2:
@@ -79,10 +72,11 @@ def calibrate(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
-    from twincaps.recognition.onnx_export import export_onnx
+    from twincaps.recognition.onnx_export import onnx_file
 
-    check_output(arguments.out, ONNX, [model_path(arguments.model)])
-    export_onnx(opened(arguments.model, arguments)[0], arguments.out)
+    source = Source("export", [model_path(arguments.model)])
+    out = OutputFile(arguments.out, source, [model_path(arguments.model)], arguments.overwrite)
+    out.write(onnx_file(opened(arguments.model, arguments)[0]))
     print(f"Saved {arguments.out}")
 
 
@@ -91,16 +85,8 @@ def opened(path: PathLike | None, arguments: Namespace) -> tuple[Siamese, Refere
     return model.to(pick_device(arguments.device)), references
 
 
-def _classes(arguments: Namespace, written: Kind) -> dict[str, list[Path]]:
+def _classes(arguments: Namespace, source: Source) -> tuple[dict[str, list[Path]], OutputFile]:
     classes = images_by_class(arguments.folder)
-    pictures = [path for paths in classes.values() for path in paths]
-    check_output(arguments.out, written, [model_path(arguments.model), *pictures])
-    return classes
-
-
-def _refuse_to_lose_references(out: Path, kept: References | None) -> None:
-    if lost := Counter(stored_labels(out)) - Counter(kept.labels if kept else []):
-        raise UsageError(
-            f"{out} holds {lost.total():,} references that would be lost, and is never "
-            f"overwritten. To calibrate it, pass --model {out}, and write to another name."
-        )
+    inputs = [model_path(arguments.model), arguments.folder / FILE_NAME]
+    inputs += [path for paths in classes.values() for path in paths]
+    return classes, OutputFile(arguments.out, source, inputs, arguments.overwrite)

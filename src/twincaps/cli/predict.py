@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from twincaps.cli import answers
-from twincaps.cli.inputs import each_page, opened_index, picture_files
-from twincaps.cli.overwriting import PAGE, check_output
+from twincaps.cli.inputs import each_page, input_files, opened_index, picture_files
 from twincaps.errors import TwincapsError
-from twincaps.formats.shipped import model_path
+from twincaps.formats.outputs import OutputFile, Source
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
@@ -29,9 +28,9 @@ def predict(arguments: Namespace) -> None:
     if arguments.html:
         from twincaps.cli.answer_page import Page
 
-        inputs = [model_path(arguments.model), arguments.references]
-        check_output(arguments.html, PAGE, [*inputs, *index.references.names, *queries])
-        outputs.append(Page(arguments.html, index.references))
+        source, inputs = Source("predict", arguments.queries), input_files(arguments, index)
+        file = OutputFile(arguments.html, source, [*inputs, *queries], arguments.overwrite)
+        outputs.append(Page(file, index.references))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())
     else:
@@ -72,7 +71,7 @@ def _read(path: str, preparation: Preparation) -> Iterator[Prepared | answers.Fa
 def _is_a_page(picture: Image.Image) -> bool:
     if max(picture.size) < MIN_PAGE_SIDE:
         return False
-    from twincaps.pages.lines import has_many_symbols
+    from twincaps.pages.alphabets.chart import has_many_symbols
 
     return has_many_symbols(picture)
 

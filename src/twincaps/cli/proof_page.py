@@ -1,31 +1,55 @@
-"""`transcribe --html`: each line above its reading, with the doubtful symbols marked."""
+"""`--html` of `transcribe`, with each line above its reading, and of `segment`."""
 
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from twincaps.cli.answers import Query
+from twincaps.formats.outputs import OutputFile
 from twincaps.images.shades import best_shade, for_display
+from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Line, Transcription
-from twincaps.reporting.html import picture_address, write_page
+from twincaps.privacy import file_name
+from twincaps.reporting.html import picture_address, web_page
 
 LONGEST_SIDE, MARGIN = 1600, 6
 
 
 class ProofPage:
-    def __init__(self, path: Path, direction: str, joint: str) -> None:
-        self._path, self._layout = path, {"direction": direction, "joint": joint}
+    """With no `spelling`, it draws the lines on the whole page."""
+
+    def __init__(self, file: OutputFile, direction: str, spelling: Spelling | None) -> None:
+        self._file, self._direction, self._spelling = file, direction, spelling
         self._pages: list[dict[str, Any]] = []
 
     def add(self, query: Query, page: Transcription, picture: Image.Image) -> None:
-        grey = for_display(best_shade(picture))
-        self._pages.append({"name": str(query), "lines": [_shown(own, grey) for own in page.lines]})
+        shown: dict[str, Any] = {"name": file_name(query), "warnings": page.warnings}
+        if self._spelling:
+            grey = for_display(best_shade(picture))
+            shown["lines"] = [_shown(own, grey) for own in page.lines]
+        else:
+            (whole := for_display(picture)).thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+            sides = [min(np.subtract(own.box[2:], own.box[:2])) for own in page.lines]
+            shown |= {
+                "lines": page.lines,
+                "size": page.size,
+                "picture": picture_address(whole, "JPEG"),
+            }
+            shown["type_size"] = min(np.median(sides or [1]) / 2, max(page.size) / 40)
+        self._pages.append(shown)
 
     def write(self) -> None:
-        write_page(
-            self._path, "proof.html", title="Transcription", pages=self._pages, **self._layout
-        )
+        if not self._pages:
+            return
+        values = {"pages": self._pages, "direction": self._direction}
+        if self._spelling:
+            page = web_page(
+                "proof.html", title="Transcription", joint=self._spelling.joint, **values
+            )
+        else:
+            page = web_page("layout.html", title="Lines", **values)
+        self._file.write(page)
 
 
 def _shown(line: Line, grey: Image.Image) -> dict[str, Any]:

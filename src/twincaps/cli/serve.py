@@ -10,9 +10,11 @@ from importlib.util import find_spec
 
 from twincaps.cli.model_commands import opened
 from twincaps.errors import TwincapsError
+from twincaps.formats.line_finder_file import load_line_finder
 from twincaps.formats.workspace import Workspace
 from twincaps.progress import log
 from twincaps.web.desk import Desk
+from twincaps.web.secret import redirect_file, secret_of
 
 USUAL_PORT = 8642
 
@@ -25,15 +27,19 @@ def serve(arguments: Namespace) -> None:
     from twincaps.web.app import application
 
     model, references = opened(arguments.model, arguments)
+    finder = load_line_finder(arguments.line_finder).to(model.device)
     if references:
         log.warning("The references in %s are not used: a workspace has its own.", arguments.model)
     with closing(Workspace(arguments.workspace)) as workspace, _listening(arguments.port) as ours:
         port = ours.getsockname()[1]
-        app, address = application(Desk(workspace, model), port), f"http://127.0.0.1:{port}/"
+        secret = secret_of(workspace.folder)
+        app = application(Desk(workspace, model, finder), port, secret)
+        address = f"http://127.0.0.1:{port}/?token={secret}"
         print(address, flush=True)
         log.info("Your work is saved in %s as you go. Ctrl+C stops.", workspace.folder.absolute())
         if not arguments.no_browser:
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            redirect = redirect_file(workspace.folder, address).as_uri()
+            threading.Thread(target=webbrowser.open, args=[redirect], daemon=True).start()
         config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
         uvicorn.Server(config).run([ours])
 

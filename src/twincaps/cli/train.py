@@ -11,16 +11,20 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
-from twincaps.errors import AlreadyReported, UsageError
+from twincaps.errors import AlreadyReported, Stopped, TwincapsError, UsageError
+from twincaps.formats.outputs import Outputs, Source
 from twincaps.formats.run_folder import (
     METRICS,
     MODEL,
+    RUN_FILES,
     SPLIT,
     Config,
+    files_among,
     read_config,
     validation_score,
     write_config,
 )
+from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.processes import run_ranks
 from twincaps.jobs.resolving import training_config, with_overlay
 from twincaps.jobs.startup import job_runner
@@ -56,13 +60,27 @@ def train(hydra_config: DictConfig) -> float:
             "or choose another hydra.run.dir."
         )
     else:
+        if not _is_an_attempt(folder):
+            outputs = Outputs(folder, remedy="Choose another hydra.run.dir.")
+            outputs.check(files_among(RUN_FILES, folder), Source("train", []))
         (folder / SPLIT).unlink(missing_ok=True)  # of an attempt that never trained
         write_config(folder, config)
-    if config["trainer"]["strategy"] == "single":
-        job_runner()(folder, alone=True)
-    else:
-        run_ranks(folder, config)
+    try:
+        if config["trainer"]["strategy"] == "single":
+            job_runner()(folder, alone=True)
+        else:
+            run_ranks(folder, config)
+    except Stopped:
+        log.info("Stopped. To go on: %s", shell_command("train", resume=folder))
+        raise
     return validation_score(folder)
+
+
+def _is_an_attempt(folder: Path) -> bool:
+    """Whether a run began here, and failed before it had trained. Or another node of this one."""
+    with suppress(TwincapsError):
+        return "overrides" in read_config(folder)
+    return False
 
 
 def _refuse_torchrun() -> None:

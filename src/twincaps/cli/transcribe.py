@@ -1,98 +1,126 @@
-"""`twincaps transcribe`: print and write each page as soon as it is read."""
+"""`twincaps transcribe` and `segment`: print and write each page as soon as it is read."""
 
 import json
 from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
-
 from twincaps.cli.answers import Failure, Query
-from twincaps.cli.inputs import each_page, opened_index, picture_files
-from twincaps.cli.overwriting import PAGE, check_output
+from twincaps.cli.inputs import each_scan, input_files, opened_index, opened_segmenter, page_paths
 from twincaps.cli.page_files import PageFiles
 from twincaps.cli.proof_page import ProofPage
-from twincaps.errors import TwincapsError, UsageError
+from twincaps.cli.truths import Truths
+from twincaps.data.layouts.files import is_xml, read_layout
+from twincaps.errors import ImageError, TwincapsError, UsageError
+from twincaps.files import PathLike
+from twincaps.formats.outputs import OutputFile, Source
+from twincaps.formats.shipped import line_finder_path
+from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Transcription
-from twincaps.pages.spelling import Spelling
-from twincaps.pages.transcribing import PageReader
-from twincaps.pages.truth import errors, true_symbols
-from twincaps.progress import log, progress_bar, warn_of
+from twincaps.pages.transcribing import PageReader, Scan
+from twincaps.progress import log, progress_bar
 from twincaps.reporting.escaping import for_terminal
 
 
 def transcribe(arguments: Namespace) -> None:
-    paths = picture_files(arguments.pages)
-    _check(arguments, paths)
-    reader = PageReader(opened_index(arguments), arguments.direction, arguments.false_accept)
-    truths = _truths(arguments.truth, paths, reader.spelling) if arguments.truth else {}
-    files = PageFiles(arguments, reader.spelling.joint) if arguments.out else None
-    proof = (
-        ProofPage(arguments.html, arguments.direction, reader.spelling.joint)
-        if arguments.html
-        else None
-    )
+    paths = _paths(arguments)
+    if arguments.out and arguments.truth and arguments.out.resolve() == arguments.truth.resolve():
+        raise UsageError("--out would write over the true texts. Choose another folder.")
+    index = opened_index(arguments)
+    reader = PageReader(index, opened_segmenter(arguments), arguments.false_accept)
+    truths = Truths(arguments.truth, paths, reader.spelling) if arguments.truth else None
+    inputs = [*input_files(arguments, index), *(truths.files.values() if truths else [])]
+    _read_all(arguments, paths, inputs, reader.read, reader.spelling, truths)
 
-    def read(query: Query, picture: Image.Image) -> Transcription:
-        page = reader.read(picture, query.path, query.page or 1)
+
+def segment(arguments: Namespace) -> None:
+    _read_all(arguments, _paths(arguments), [], opened_segmenter(arguments).read, None, None)
+
+
+def _paths(arguments: Namespace) -> list[str]:
+    if (arguments.page_xml or arguments.alto) and not arguments.out:
+        raise UsageError("--page-xml and --alto write a file for each page. Add --out DIR.")
+    return page_paths(arguments.pages)
+
+
+def _read_all(
+    arguments: Namespace,
+    paths: list[str],
+    inputs: Sequence[PathLike],
+    read: Callable[[Scan, str, int], Transcription],
+    spelling: Spelling | None,
+    truths: Truths | None,
+) -> None:
+    inputs = [*inputs, *paths, *_named_pictures(paths), line_finder_path(arguments.line_finder)]
+    files = PageFiles(arguments, paths, inputs, spelling) if arguments.out else None
+    proof = None
+    if arguments.html:
+        file = OutputFile(
+            arguments.html, Source("pages", arguments.pages), inputs, arguments.overwrite
+        )
+        proof = ProofPage(file, arguments.direction, spelling)
+
+    def work(query: Query, scan: Scan) -> tuple[Query, Transcription]:
         if files:
-            files.write(query, page, picture)
+            files.check(query)
+        page = read(scan, query.path, query.page or 1)
+        if files:
+            files.write(query, page, scan)
         if proof:
-            proof.add(query, page, picture)
-        return page
+            proof.add(query, page, scan.picture)
+        return query, page
 
-    failed = total = wrong = 0
+    failed = total = 0
     try:
-        with progress_bar("Transcribing", len(paths)) as bar:
+        with progress_bar("Transcribing" if spelling else "Finding lines", len(paths)) as bar:
             for path in paths:
                 pages = []
-                for number, page in enumerate(each_page(path, read)):
+                for number, found in enumerate(each_scan(path, work)):
                     total, bar.total = total + 1, bar.total + bool(number)
                     bar.clear()
-                    _print(page, arguments.json)
-                    bar.update()
-                    if isinstance(page, Failure):
+                    if isinstance(found, Failure):
                         failed += 1
+                        _print_failure(found, arguments.json)
                     else:
-                        pages.append(page)
-                if path in truths:
-                    own = errors(pages, truths[path], reader.spelling)
-                    log.info("%s: %s", for_terminal(path), _rate(own, len(truths[path])))
-                    wrong += own
+                        _print(*found, arguments.json, spelling, is_first=total == failed + 1)
+                        pages += [found[1]] if truths else []
+                    bar.update()
+                if truths:
+                    truths.count(path, pages)
     finally:
         if proof:
             proof.write()
     if truths:
-        log.info("Symbol error rate: %s", _rate(wrong, sum(len(truths.get(p, [])) for p in paths)))
+        truths.say_total()
     if failed:
         raise TwincapsError(f"{failed:,} of {total:,} pages could not be read.")
 
 
-def _check(arguments: Namespace, paths: list[str]) -> None:
-    if (arguments.page_xml or arguments.alto) and not arguments.out:
-        raise UsageError("--page-xml and --alto write a file for each page. Add --out DIR.")
-    if arguments.out and arguments.truth and arguments.out.resolve() == arguments.truth.resolve():
-        raise UsageError("--out would write over the true texts. Choose another folder.")
-    if arguments.html:
-        check_output(arguments.html, PAGE, [arguments.references, *paths])
+def _named_pictures(paths: list[str]) -> Iterator[PathLike]:
+    for path in filter(is_xml, paths):
+        with suppress(ImageError):  # reading it will say so
+            yield read_layout(Path(path)).picture
 
 
-def _truths(folder: Path, paths: list[str], spelling: Spelling) -> dict[str, list[str]]:
-    files = {path: folder / f"{Path(path).stem}.txt" for path in paths}
-    found = {path: true_symbols(file, spelling) for path, file in files.items() if file.is_file()}
-    if not found:
-        raise UsageError(f"There is no {files[paths[0]]}. Give each page a text file of its name.")
-    warn_of("These have no true text, and are not counted", [p for p in paths if p not in found])
-    return found
+def _print_failure(failure: Failure, as_json: bool) -> None:
+    log.error("%s", for_terminal(failure.error))
+    if as_json:
+        print(json.dumps(failure.record()), flush=True)
 
 
-def _print(page: Transcription | Failure, as_json: bool) -> None:
-    if isinstance(page, Failure):
-        log.error("%s", for_terminal(page.error))
+def _print(
+    query: Query, page: Transcription, as_json: bool, spelling: Spelling | None, is_first: bool
+) -> None:
+    """An empty line parts the pages."""
+    for warning in page.warnings:
+        log.warning("%s: %s", for_terminal(str(query)), warning)
     if as_json:
         print(json.dumps(page.record()), flush=True)
-    elif isinstance(page, Transcription):
-        print("".join(f"{for_terminal(line.text)}\n" for line in page.lines), end="", flush=True)
-
-
-def _rate(wrong: int, symbols: int) -> str:
-    return f"{wrong / max(1, symbols):.1%} ({wrong:,} errors in {symbols:,} symbols)"
+    elif spelling:
+        text = "".join(f"{for_terminal(line.text)}\n" for line in page.lines)
+        print(text if is_first else f"\n{text}", end="", flush=True)
+    else:
+        counts = {"line": len(page.lines), "region": len({line.region for line in page.lines})}
+        said = " in ".join(f"{n:,} {name}{'s' * (n != 1)}" for name, n in counts.items())
+        print(f"{for_terminal(str(query))}: {said}", flush=True)

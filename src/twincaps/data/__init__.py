@@ -3,6 +3,7 @@
 from twincaps.data.batches.augmentation import Augmentation
 from twincaps.data.batches.batch import Batch
 from twincaps.data.batches.couples import Dense, Episodes, Listed
+from twincaps.data.layouts.source import Layouts
 from twincaps.data.sample import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.folder import Folder
@@ -20,6 +21,7 @@ __all__ = [
     "Episodes",
     "Folder",
     "Glyphs",
+    "Layouts",
     "Listed",
     "Mnist",
     "Omniglot",

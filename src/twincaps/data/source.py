@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 
 from twincaps.data.cache import prepare_samples
 from twincaps.data.image_set import ImageSet
@@ -22,6 +23,10 @@ class DataSource(ABC):
     @abstractmethod
     def samples(self, split: str) -> Sequence[Sample]:
         """The images of `train`, `validation` or `test`."""
+
+    def file_name(self, name: str) -> str:
+        """A sample's name in a report, which shows no folder outside the data set."""
+        return "/".join(Path(name).parts[-2:]) if Path(name).is_absolute() else name
 
     def load(self, split: str, preparation: Preparation) -> ImageSet:
         images, skipped = prepare_samples(self.samples(split), preparation)

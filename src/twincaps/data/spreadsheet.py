@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from twincaps.errors import TwincapsError
+from twincaps.progress import warn_of
 
 SEPARATORS = ",;\t|"
 
@@ -14,11 +17,14 @@ Rows = list[tuple[int, dict[str, str]]]
 
 def read_text(file: Path) -> str:
     try:
-        return file.read_text(encoding="utf-8-sig")
+        text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise TwincapsError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+        raise TwincapsError(f"{file} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8').") from error
     except OSError as error:
         raise TwincapsError(f"Cannot read {file}: {error.strerror}.") from error
+    if "\0" in text:
+        raise TwincapsError(f"{file} is not UTF-8 text, and may be UTF-16. Save it as UTF-8.")
+    return text
 
 
 def split_rows(file: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
@@ -42,12 +48,26 @@ def read_table(file: Path, needed: Sequence[str], optional: Sequence[str]) -> Ro
                     raise TwincapsError(
                         f"{file}, line {line}: there are two {twice[0]} columns. Remove one."
                     )
+                _name_other_columns(f"{file}, line {line}", header, columns)
                 return [
                     (number, _by_column(f"{file}, line {number}", header, own, columns))
                     for number, own in rows[place + 1 :]
                     if any(own) and own != cells
                 ]
     return None
+
+
+def _name_other_columns(where: str, header: list[str], columns: list[str]) -> None:
+    """A column of notes does no harm. One that is nearly a missing one's name is a slip."""
+    others = [name for name in header if name and name not in columns]
+    missing = [name for name in columns if name not in header]
+    for name in others:
+        if meant := get_close_matches(name, missing, 1, 0.7):
+            raise TwincapsError(
+                f"{where}: there is no column {name!r}. If you meant {meant[0]}, write that. "
+                "Otherwise give it a name that is less alike."
+            )
+    warn_of(f"{where}: only {', '.join(columns)} are read, and not these columns", others)
 
 
 def _by_column(
@@ -63,3 +83,8 @@ def _by_column(
     if "\n" in "".join(row.values()):
         raise TwincapsError(f"{where}: a value runs over several lines. Check its double quotes.")
     return row
+
+
+def as_typed(cell: str) -> str:
+    """Less the apostrophe that keeps a spreadsheet from taking it for a formula."""
+    return re.sub(r"^'(?=[=+\-@])", "", cell)

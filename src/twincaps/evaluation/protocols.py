@@ -23,11 +23,11 @@ OPEN_SET_COUPLES = 1_000_000
 def result(
     protocol: str, right: Floats, clusters: Indices, ways: int, shots: int = 1, **more: object
 ) -> Row:
-    """A row of metrics.json. It carries each trial's outcome until the findings file it."""
+    """A row of metrics.json. It carries each trial's outcome and class until they are filed."""
     accuracy, low, high = mean_with_interval(right, clusters)
     return {
         **{"protocol": protocol, "ways": ways, "shots": shots, "trials": len(right)},
-        **{"accuracy": accuracy, "low": low, "high": high, "outcomes": right},
+        **{"accuracy": accuracy, "low": low, "high": high, "outcomes": right, "of": clusters},
         **more,
     }
 

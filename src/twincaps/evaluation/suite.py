@@ -1,5 +1,6 @@
 """A whole evaluation. Building it reads and checks all its data, so build it before training."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -14,12 +15,12 @@ from twincaps.data.sources.mnist import Mnist
 from twincaps.errors import UsageError
 from twincaps.evaluation import baselines, protocols
 from twincaps.evaluation.blocks import block_by_block
+from twincaps.evaluation.gallery import pictured_trials
 from twincaps.evaluation.held_out import HeldOut, gives_trials
 from twincaps.evaluation.scoring import ModelScorer, Scorer, embed_images, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
-from twincaps.evaluation.thumbnails import pictured_trials
 from twincaps.evaluation.trials import official_trials
-from twincaps.formats.metrics import QUALIFIERS, Findings, Row, outcomes_key
+from twincaps.formats.metrics import QUALIFIERS, Findings, Row, counts_key, outcomes_key
 from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
@@ -40,6 +41,7 @@ class Suite:
         if 8 in settings.views and preparation.height != preparation.width:
             raise UsageError("Eight views need a square input. Set evaluation.views=[1].")
         self.name, self.preparation, self.settings = name, preparation, settings
+        self._file_name = source.file_name
         self.validation = HeldOut(
             source.load("validation", preparation),
             settings,
@@ -70,6 +72,12 @@ class Suite:
     def asked(self) -> dict[str, object]:
         """The points of the curves that summaries show."""
         return {"ways": self.settings.ways, "more_ways": list(self.settings.more_ways)}
+
+    @property
+    def class_digest(self) -> str:
+        """Equal for runs that met the same classes, however the pictures were prepared."""
+        final = self.splits.get((self.name, "test"), self.validation)
+        return hashlib.sha256(repr(final.images.class_names).encode()).hexdigest()[:16]
 
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""
@@ -125,7 +133,7 @@ class Suite:
             scores = score_trials(scorer, trials)
             yield from protocols.within(scores, held_out.images, trials, by_group=not marks)
             if pictured and not marks:
-                pictured.arrays |= pictured_trials(held_out.images, trials, scores)
+                pictured.arrays |= pictured_trials(held_out.images, trials, scores, self._file_name)
         if "between" in wanted and baseline != "hausdorff":
             yield from protocols.n_way(scorer, held_out)
             if not marks:
@@ -165,7 +173,9 @@ def _classification(model: Siamese, images: ImageSet, embeddings: Tensor) -> Row
 def _file(findings: Findings, rows: Iterable[Row], data: str, split: str) -> None:
     for found in rows:
         row: Row = {"data": data, "split": split, "views": 1} | found
-        right = row.pop("outcomes")
+        right, classes = row.pop("outcomes"), np.unique(row.pop("of"), return_inverse=True)[1]
         if not any(key in row for key in QUALIFIERS):
             findings.arrays[outcomes_key(row)] = right.astype(np.float32)
+            counts = np.bincount(classes), np.bincount(classes, right)
+            findings.arrays[counts_key(row)] = np.array(counts, np.float32)
         findings.rows.append(row)

@@ -42,6 +42,10 @@ class Findings:
             )
         ]
 
+    def counts(self, row: Row) -> np.ndarray | None:
+        """Each class's trials, and its right answers: (2, classes). Earlier releases kept none."""
+        return self.arrays.get(counts_key(row))
+
     @property
     def final_split(self) -> str:
         return "test" if self.select(split="test") else "validation"
@@ -76,3 +80,7 @@ class Findings:
 
 def outcomes_key(row: Row) -> str:
     return ".".join(str(row[key]) for key in TRIAL_KEYS)
+
+
+def counts_key(row: Row) -> str:
+    return f"counts.{outcomes_key(row)}"

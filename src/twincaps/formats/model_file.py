@@ -1,11 +1,10 @@
 """One file is the model: weights, architecture, preparation, calibration and any references."""
 
+import hashlib
 import json
 import math
 import threading
-from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,37 +15,58 @@ from torch.utils.hooks import RemovableHandle
 
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, write_whole
-from twincaps.formats.outside_parts import attachments, unpacked
+from twincaps.formats.outside_parts import attachments, portable_blueprints, unpacked
 from twincaps.formats.references import PREFIX, References
 from twincaps.formats.shipped import model_path
 from twincaps.formats.versions import check_format
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Pooling, Siamese
 
-FORMAT = 2
+FORMAT = 3
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 
 def save_model(
     model: Siamese, path: PathLike, references: References | None = None, half: bool = False
 ) -> None:
+    write_whole(path, model_file(model, references, half))
+
+
+def model_file(model: Siamese, references: References | None = None, half: bool = False) -> bytes:
     description: dict[str, Any] = {
         "format": FORMAT,
         **model.architecture,
+        **portable_blueprints(model),
         "classes": model.classes,
         "pooling": model.pooling,
         "calibration": asdict(model.calibration),
     }
-    tensors = {
+    tensors = stored_weights(model, half)
+    if references:
+        description["references"], own = references.stored()
+        tensors |= own
+    tensors |= attachments(model)
+    description = json.loads(json.dumps(description))  # as it will be read
+    description["checksum"] = checksum(description, tensors)
+    return save(tensors, {"twincaps": json.dumps(description)})
+
+
+def stored_weights(model: nn.Module, half: bool) -> dict[str, Tensor]:
+    return {
         name: (value.half() if half and value.is_floating_point() else value)
         .cpu()
         .clone(memory_format=torch.contiguous_format)
         for name, value in model.state_dict().items()
     }
-    if references:
-        description["references"], own = references.stored()
-        tensors |= own
-    write_whole(path, save(tensors | attachments(model), {"twincaps": json.dumps(description)}))
+
+
+def checksum(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    described = {key: value for key, value in description.items() if key != "checksum"}
+    digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
 
 
 def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
@@ -65,23 +85,19 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
             description = json.loads((file.metadata() or {}).get("twincaps", "{}"))
             check_format(path, description.get("format"), FORMAT)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        has_none = description["format"] < 3 and "checksum" not in description
+        is_whole = has_none or description["checksum"] == checksum(description, tensors)
         own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
         model = _model(description, tensors, trust)
         references = References.from_stored(description["references"], own, model) if own else None
+        if not is_whole:  # said last, since a fault that has a name is of more help
+            raise ValueError("its checksum fails")
     except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is not a twincaps model file "
             f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or train a new one."
         ) from error
     return model, references
-
-
-def stored_labels(path: Path) -> list[str] | None:
-    """Each saved reference's label, from the header alone. None unless it is a model file."""
-    with suppress(SafetensorError, OSError, *MALFORMED), safe_open(path, "pt") as file:
-        description = json.loads(file.metadata()["twincaps"])
-        return [str(label) for label in description.get("references", {}).get("labels", [])]
-    return None
 
 
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:

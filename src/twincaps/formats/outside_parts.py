@@ -4,7 +4,7 @@ import io
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -13,10 +13,26 @@ import torch
 from torch import Tensor
 
 from twincaps.errors import TwincapsError
-from twincaps.models.blueprint import INSTANCE, check_trust
+from twincaps.models.blueprint import BUILT_IN, INSTANCE, check_trust
 from twincaps.models.siamese import Siamese
+from twincaps.privacy import file_name, without_folders
 
 PREFIX = "files."
+
+
+def portable_blueprints(model: Siamese) -> dict[str, dict[str, Any]]:
+    """What comes with the model file needs no path: an attached file, or a backbone's folder."""
+    return {
+        part: {
+            key: file_name(value)
+            if key in model.files[part]
+            else without_folders(value)
+            if blueprint["_target_"] in BUILT_IN
+            else value
+            for key, value in blueprint.items()
+        }
+        for part, blueprint in model.blueprints.items()
+    }
 
 
 def attachments(model: Siamese) -> dict[str, Tensor]:
@@ -42,7 +58,7 @@ def unpacked(
             if argument == INSTANCE:
                 architecture[part] = _unpickled(content, target)
                 continue
-            path = Path(scratch, f"{number}-{PureWindowsPath(description[part][argument]).name}")
+            path = Path(scratch, f"{number}-{file_name(description[part][argument])}")
             path.write_bytes(content)
             architecture[part] = architecture[part] | {argument: str(path)}
         yield architecture

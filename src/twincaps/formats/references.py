@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -55,8 +56,9 @@ class References:
             "places": torch.tensor(self.places),
             "embeddings": self.embeddings.cpu(),
         }
+        names = list(map(_stored_name, self.labels, self.names))
         return (
-            {"labels": self.labels, "names": self.names, "meanings": self.meanings},
+            {"labels": self.labels, "names": names, "meanings": self.meanings},
             {PREFIX + name: tensor.contiguous() for name, tensor in tensors.items()},
         )
 
@@ -86,3 +88,11 @@ class References:
             model.embed([pixels]) if embeddings is None else embeddings.clone(),
             {label: text and str(text) for label, text in description.get("meanings", {}).items()},
         )
+
+
+def _stored_name(label: str, name: str) -> str:
+    """A picture's file, below its class's folder if it has one. No other folder is kept."""
+    parts, own = PureWindowsPath(name).parts, tuple(label.split("/"))
+    if name == label or not parts:
+        return name
+    return "/".join(parts[-1 - len(own) :] if parts[-1 - len(own) : -1] == own else parts[-1:])

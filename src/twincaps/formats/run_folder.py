@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import yaml
 
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
+from twincaps.formats.shipped import SHIPPED, WITHDRAWN
 
 Config = dict[str, Any]
 
@@ -20,6 +22,13 @@ BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
 SPLIT = "split.json"
 FAILURE = "error.txt"
 SWEEP_JOBS = "jobs.txt"  # in a sweep's folder, the names of its jobs
+REPORT_FILES = ("report.html", "failed_trials.csv", "figures/*.png", "figures/*.pdf")
+RUN_FILES = (CONFIG, METRICS, "trials.npz", "metrics.csv", SPLIT, FAILURE, *REPORT_FILES)
+SWEEP_FILES = ("table.md", "table.csv", "table.tex", "results.csv", "comparison.csv", *REPORT_FILES)
+
+
+def files_among(patterns: Iterable[str], folder: Path) -> list[str]:
+    return [path.relative_to(folder).as_posix() for each in patterns for path in folder.glob(each)]
 
 
 def write_config(folder: Path, config: Config) -> None:
@@ -43,22 +52,26 @@ def stored_config(folder: Path) -> Config:
     return config
 
 
-def is_from_first_release(config: Config) -> bool:
+def _is_from_first_release(config: Config) -> bool:
     return "more_ways" not in config.get("evaluation", {})
 
 
 def _with_defaults(config: Config) -> Config:
     """What the first release did, for each key that it lacked or ignored."""
-    if not is_from_first_release(config):
+    if not _is_from_first_release(config):
         return config
     config["evaluation"] = config.get("evaluation", {}) | {"more_ways": []}
     logger = config.get("logger", {"name": "csv"})
     config["logger"] = {k: v for k, v in logger.items() if k in ("name", "project", "entity")}
-    if config.get("init") == "pretrained":
-        config["init"] = "pretrained_v1"
+    if config.get("init") == SHIPPED:
+        config["init"] = WITHDRAWN
     if "model" in config:
         config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
     return config
+
+
+def is_line_finder(config: Config) -> bool:
+    return bool(config.get("model", {}).get("name") == "line_finder")
 
 
 def typed_keys(config: Config) -> set[str]:

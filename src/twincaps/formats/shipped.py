@@ -2,12 +2,25 @@
 
 from pathlib import Path
 
+from twincaps.errors import UsageError
 from twincaps.files import PathLike
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-SHIPPED = ("pretrained", "pretrained_v1")
+SHIPPED, WITHDRAWN = "pretrained", "pretrained_v1"
 
 
 def model_path(path: PathLike | None) -> Path:
-    name = "pretrained" if path is None else path
-    return WEIGHTS / f"{name}.safetensors" if name in SHIPPED else Path(name).expanduser()
+    if path == WITHDRAWN:
+        raise UsageError(
+            f"{WITHDRAWN} is no longer shipped. Use `{SHIPPED}`, which is more accurate. Files "
+            f"that were made with {WITHDRAWN} hold their own weights, and still open."
+        )
+    return _named(path, "pretrained.safetensors")
+
+
+def line_finder_path(path: PathLike | None) -> Path:
+    return _named(path, "line_finder.safetensors")
+
+
+def _named(path: PathLike | None, shipped: str) -> Path:
+    return WEIGHTS / shipped if path is None or path == SHIPPED else Path(path).expanduser()

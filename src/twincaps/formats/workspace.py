@@ -14,12 +14,15 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from twincaps.errors import StaleView, TwincapsError
-from twincaps.files import replacing
+from twincaps.files import clear_partials, replacing
 from twincaps.formats.versions import check_format
 from twincaps.formats.workspace_records import KINDS, Contents, Picture, Record
+from twincaps.progress import log
 
 FORMAT = 1
 DATABASE, LOCK, SCANS = "workspace.sqlite3", "workspace.lock", "scans"
+SECRET, REDIRECT = "secret", "open.html"
+OWN = (DATABASE, f"{DATABASE}-journal", LOCK, SCANS, SECRET, REDIRECT)
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (kind, key));
@@ -48,7 +51,7 @@ class Change:
             self.edits[record.kind, record.key] = None
 
     def keep(self, picture: Picture) -> int:
-        """Its number. A picture is never erased, so that an undoing can bring it back."""
+        """Its number. A picture outlasts its reference, so that an undoing can bring it back."""
         row = self._database.execute("INSERT INTO pictures VALUES (NULL, ?, ?, ?, ?, ?)", picture)
         return row.lastrowid or 0
 
@@ -59,13 +62,17 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder, self._turn = folder, threading.RLock()
         with ExitStack() as stack, self._faults_named():
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
             try:
                 stack.enter_context(FileLock(folder / LOCK, timeout=0, thread_local=False))
             except Timeout as error:
                 raise TwincapsError(
                     f"Another `twincaps serve` has {folder} open. Use its page, or stop it first."
                 ) from error
+            self._check_has_its_database()
+            self._make_private()
+            for own in (folder, folder / SCANS):
+                clear_partials(own)
             self._database = sqlite3.connect(folder / DATABASE, check_same_thread=False)
             stack.enter_context(closing(self._database))
             self.contents = self._stored()
@@ -97,6 +104,32 @@ class Workspace:
             }
             self._commit(edits, "undo", None)
 
+    def erase(self, seen: int) -> None:
+        """Whatever was deleted goes from the disk, and nothing before now can be undone."""
+        with self._turn, self._faults_named():
+            contents, execute = self.contents, self._database.execute
+            execute("PRAGMA secure_delete = ON")
+            with self._database:
+                self._check_is_current(seen)
+                # The rows stay, so that no number is ever used twice.
+                execute("UPDATE steps SET action = NULL, before = NULL")
+                execute(
+                    "UPDATE pictures SET pixels = NULL, place = NULL, thumbnail = NULL, "
+                    "file = NULL WHERE number NOT IN (SELECT value FROM json_each(?))",
+                    [json.dumps(list(contents.references))],
+                )
+                # A confirmed symbol's reference is named after its page.
+                unnamed: Edits = {
+                    (each.kind, each.key): replace(each, name=each.label)
+                    for each in contents.references.values()
+                }
+                self._commit(unnamed, "erase", None)
+            execute("VACUUM")
+            in_use = {page.file for page in contents.pages.values()}
+            for scan in (self.folder / SCANS).glob("[0-9a-f]" * 32):
+                if scan.name not in in_use:
+                    scan.unlink()
+
     def picture(self, number: int) -> Picture:
         return Picture(*self._of_picture(number, ", ".join(Picture._fields)))
 
@@ -107,6 +140,7 @@ class Workspace:
         """Its file's name, which comes from its content alone."""
         name = hashlib.sha256(content).hexdigest()[:32]
         with replacing(self.scan(name)) as partial, partial.open("wb") as file:
+            partial.chmod(0o600)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -117,10 +151,33 @@ class Workspace:
 
     def _of_picture(self, number: int, columns: str) -> tuple[Any, ...]:
         with self._turn, self._faults_named():
-            query = f"SELECT {columns} FROM pictures WHERE number = ?"
+            query = f"SELECT {columns} FROM pictures WHERE number = ? AND file IS NOT NULL"
             if row := self._database.execute(query, [number]).fetchone():
                 return tuple(row)
         raise TwincapsError(f"The workspace has no picture {number}.")
+
+    def _check_has_its_database(self) -> None:
+        database = self.folder / DATABASE
+        has_scans = any((self.folder / SCANS).glob("[0-9a-f]" * 32))
+        if has_scans and not (database.exists() and database.stat().st_size):
+            raise TwincapsError(
+                f"{self.folder} has scans, but its {DATABASE} is empty or missing, so a copy or "
+                "the disk has failed. Restore that file, or begin again in another folder."
+            )
+
+    def _make_private(self) -> None:
+        """A folder that holds other things too may be shared, and is left as it is."""
+        folder = self.folder
+        if not (folder / DATABASE).exists():
+            (folder / DATABASE).touch(0o600)
+        (folder / SCANS).mkdir(0o700, exist_ok=True)
+        is_ours = all(own.name in OWN or own.name.startswith(".") for own in folder.iterdir())
+        paths = [*[folder] * is_ours, *(folder / name for name in OWN), *folder.glob(f"{SCANS}/*")]
+        try:
+            for path in filter(Path.exists, paths):
+                path.chmod(0o700 if path.is_dir() else 0o600)
+        except OSError as error:
+            log.warning("Cannot keep other users out of %s: %s.", folder, error.strerror)
 
     def _stored(self) -> Contents:
         if not self._database.execute("SELECT * FROM sqlite_master").fetchone():

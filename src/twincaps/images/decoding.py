@@ -24,6 +24,8 @@ Page = Callable[[], Image.Image]
 MAX_PIXELS = 100_000_000
 TOO_LARGE = f"it has more than the limit of {MAX_PIXELS // 10**6} million pixels; scale it down"
 FORMATS = ["PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000"]
+WAS_TURNED = "twincaps_turned"  # in a picture's `info`: whether its file stores it another way up
+PDF_HEADER_WITHIN = 1024 + 5  # bytes, as PDFium has it
 MALFORMED = (OSError, SyntaxError, ValueError, TypeError, EOFError, struct.error)
 
 if find_spec("pillow_heif"):
@@ -31,6 +33,12 @@ if find_spec("pillow_heif"):
 
     register_heif_opener()
     FORMATS.append("HEIF")
+
+
+def encoded(picture: Image.Image, kind: str = "PNG") -> bytes:
+    content = io.BytesIO()
+    picture.save(content, kind, quality=85, compress_level=3)
+    return content.getvalue()
 
 
 def decode(source: ImageInput, version: int = 1) -> Image.Image:
@@ -63,12 +71,17 @@ def _pages(source: Any, version: int, stack: ExitStack) -> list[Page]:
     file = stack.enter_context(_as_file(source))
     file = file if file.seekable() else io.BytesIO(file.read())
     file.seek(0)
-    if file.read(5) == b"%PDF-":
+    try:
+        image = Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        file.seek(0)
+        if b"%PDF-" not in file.read(PDF_HEADER_WITHIN):
+            raise
         from twincaps.images.pdf import pdf_pages
 
         return stack.enter_context(pdf_pages(file))
-    image = Image.open(file, formats=FORMATS)
-    return _tiff_pages(image) if image.format == "TIFF" else [lambda: image]
+    # Another format's further frames are an animation, or a phone's preview and depth map.
+    return _frames(image) if image.format in ("TIFF", "HEIF") else [lambda: image]
 
 
 def _as_file(source: PathLike | bytes | BinaryIO) -> AbstractContextManager[BinaryIO]:
@@ -77,12 +90,13 @@ def _as_file(source: PathLike | bytes | BinaryIO) -> AbstractContextManager[Bina
     return nullcontext(io.BytesIO(source) if isinstance(source, bytes) else source)
 
 
-def _tiff_pages(image: Image.Image) -> list[Page]:
+def _frames(image: Image.Image) -> list[Page]:
     def frame(index: int) -> Image.Image:
         image.seek(index)
         return image
 
     indices, last = [0], 0
+    image.seek(0)  # a HEIF opens at its main picture
     try:
         for last, each in enumerate(ImageSequence.Iterator(image)):
             is_thumbnail = each.getexif().get(ExifTags.Base.NewSubfileType) in (1, 3)
@@ -103,6 +117,7 @@ def _upright(page: Page) -> Image.Image:
         with suppress(*MALFORMED):
             tag = ExifTags.Base.Orientation
             image.getexif()[tag] = stored.getexif().get(tag, 1)
+        image.info[WAS_TURNED] = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         ImageOps.exif_transpose(image, in_place=True)
         return image
 

@@ -2,6 +2,7 @@
 
 import unicodedata
 
+import regex
 from PIL import Image, ImageDraw, ImageFont
 
 from twincaps.errors import TwincapsError, UsageError
@@ -13,14 +14,8 @@ SIZE = 96
 
 def split_characters(text: str) -> list[str]:
     """Spaces aside. An accent stays with the character before it."""
-    found: list[str] = []
-    for word in unicodedata.normalize("NFC", text).split():
-        for place, character in enumerate(word):
-            if place and unicodedata.category(character).startswith("M"):
-                found[-1] += character
-            else:
-                found.append(character)
-    return found
+    words = unicodedata.normalize("NFC", text).split()
+    return [each for word in words for each in regex.findall(r".\p{M}*", word)]
 
 
 def drawn_characters(path: PathLike, characters: str) -> dict[str, Image.Image]:
@@ -36,6 +31,14 @@ def drawn_characters(path: PathLike, characters: str) -> dict[str, Image.Image]:
     except (OSError, TTLibError, ImportError, KeyError) as error:
         reason = getattr(error, "strerror", None) or error
         raise TwincapsError(f"Cannot read {path} as a font: {reason}.") from error
+    if font.layout_engine != ImageFont.Layout.RAQM and (
+        marked := [each for each in wanted if len(each) > 1]
+    ):
+        raise TwincapsError(
+            f"The marks of {', '.join(marked)} would land in the wrong place, since Pillow's text "
+            "shaper, Raqm, finds no FriBiDi library here. Install that (fribidi in Homebrew and "
+            "conda-forge, libfribidi0 in Debian), or give pictures of these characters."
+        )
     boxes = {each: font.getbbox(each, anchor="ls") for each in wanted}
     lacking = [
         f"{each} ({' '.join(f'U+{ord(part):04X}' for part in each)})"

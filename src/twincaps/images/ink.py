@@ -23,7 +23,7 @@ from twincaps.images.planes import (
     reach,
 )
 from twincaps.images.ruling import without_ruling
-from twincaps.images.sheet import find_sheet, without_surround
+from twincaps.images.sheet import find_sheet, inside_border, without_surround
 
 WORKING_SIDE = 384  # larger pictures are searched at about this size
 MIN_CONTRAST = 0.02  # of the brightest pixel
@@ -61,6 +61,8 @@ def _coverage(grey: Plane, version: int) -> Plane:
     if not np.isfinite(grey).all():
         raise ImageError("some pixels are NaN or infinite")
     sheet = find_sheet(grey) if version > 1 else None
+    if version > 2 and sheet is None:
+        sheet = inside_border(grey)
     contrast = _contrast(grey if sheet is None else without_surround(grey, sheet), version)
     if version > 1:
         paper = np.ones(grey.shape, dtype=bool) if sheet is None else sheet

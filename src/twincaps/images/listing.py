@@ -1,6 +1,7 @@
 """Find the images in a folder, passing over hidden, system and other files."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,18 +24,27 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
 
 
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """As a file manager has it: 2 before 10, a beside A, and a name before its longer ones."""
+    parts = re.split(r"(\d+)", Path(name).stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
+
+
 def image_files(folder: Path) -> Iterator[Path]:
-    """Every image below `folder`, in a fixed order. A warning names what cannot be read."""
+    """Every image below `folder`, in natural order. A warning names what cannot be read."""
     if not folder.is_dir():
         raise TwincapsError(f"There is no folder {folder}. Check the path.")
     passed_over = []
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)} if folders else set()
-        folders[:] = sorted(
-            name for name in folders if not is_hidden(name) and (here / name).resolve() not in above
-        )
-        for path in (here / name for name in sorted(names) if not is_hidden(name)):
+        folders[:] = [
+            name
+            for name in sorted(folders, key=natural_order)
+            if not is_hidden(name) and (here / name).resolve() not in above
+        ]
+        names.sort(key=natural_order)
+        for path in (here / name for name in names if not is_hidden(name)):
             if path.suffix.lower() in SUFFIXES:
                 yield path
             elif path.suffix.lower() not in COMPANIONS:

@@ -36,6 +36,30 @@ def find_sheet(grey: Plane) -> Mask | None:
     return None
 
 
+def inside_border(grey: Plane) -> Mask | None:
+    """What a scanner's dark border leaves of the picture. None if it has no such border.
+
+    A close crop of 司 has strokes along two sides too. But they are of the symbol's own pen, and
+    stand close to the rest of it.
+    """
+    dark = grey < (grey.min() + grey.max()) / 2
+    if min(grey.shape) < MIN_SIDE or dark.mean() > 0.5 or not edge(dark, depth=1).any():
+        return None
+    areas = ndimage.label(dark)[0]
+    sides = areas[0], areas[-1], areas[:, 0], areas[:, -1]
+    numbers = [own for side in sides if (own := np.median(side)) and np.mean(side == own) > 0.9]
+    border = np.isin(areas, numbers)
+    marks = dark & ~np.isin(areas, edge(areas, depth=1))
+    if not border.any() or not marks.any() or not _has_straight_edges(~border):
+        return None
+    pen, distances = pen_width(marks.astype(np.float32)), ndimage.distance_transform_edt(~border)
+    is_dot = max(marks[bounds(marks)].shape) < 3 * pen
+    is_thick = ndimage.distance_transform_edt(border).max() > 2 * pen
+    if is_dot or not (is_thick or distances[marks].min() > MIN_SURROUND * pen):
+        return None
+    return np.asarray(distances > 3)  # clear of its blurred rim
+
+
 def without_surround(grey: Plane, sheet: Mask) -> Plane:
     """The paper, continued to the picture's edge."""
     nearest = ndimage.distance_transform_edt(~sheet, return_distances=False, return_indices=True)

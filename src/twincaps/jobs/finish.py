@@ -15,6 +15,7 @@ from twincaps.evaluation.suite import Suite
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import Config
 from twincaps.models import Siamese
+from twincaps.privacy import shown_overrides
 from twincaps.reporting.dashboard import Dashboard
 from twincaps.reporting.report import write_run_report
 from twincaps.reporting.runs import Run
@@ -38,7 +39,8 @@ def describe(
         "train_seconds": None,
         "synthetic": source.synthetic,
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
-        "overrides": config["overrides"],
+        "overrides": shown_overrides(config["overrides"]),
+        "classes": suite.class_digest,
         "fingerprints": {
             f"{d}/{s}": held_out.images.fingerprint for (d, s), held_out in suite.splits.items()
         },

@@ -9,16 +9,32 @@ CONFIG_DIR = ("--config-dir", "-cd")
 
 
 def shell_command(name: str, *typed: str, **overrides: object) -> str:
-    python = Path(sys.executable)
-    if python.is_relative_to(Path.cwd()) and python.parent != Path.cwd():
-        python = python.relative_to(Path.cwd())
     search_path = [  # a plug-in's groups are found only with its folder
         each
         for before, each in pairwise(sys.argv)
         if typed and (each.split("=")[0] in CONFIG_DIR or before in CONFIG_DIR)
     ]
     arguments = (override(key, value) for key, value in overrides.items())
-    return shlex.join([str(python), "-m", "twincaps", name, *search_path, *typed, *arguments])
+    return shlex.join([*_twincaps(), name, *search_path, *typed, *arguments])
+
+
+def sweep_again(name: str, folder: Path) -> str:
+    """The command that is running, into this folder. Hydra wants the overrides side by side."""
+    typed = [each for each in sys.argv[1:] if not each.startswith("hydra.sweep.dir=")]
+    is_override = ["=" in each and not each.startswith("-") for each in typed]
+    place = is_override.index(True) if any(is_override) else len(typed)
+    place += sum(is_override)
+    typed.insert(place, override("hydra.sweep.dir", _from_here(folder)))
+    return shlex.join([*_twincaps(), name, *typed])
+
+
+def _twincaps() -> list[str]:
+    python = Path(sys.executable)
+    return [str(python if python.parent == Path.cwd() else _from_here(python)), "-m", "twincaps"]
+
+
+def _from_here(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def override(key: str, value: object) -> str:

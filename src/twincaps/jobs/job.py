@@ -4,23 +4,35 @@ import logging
 import os
 from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
 
 from twincaps.data.shrinking import Limits
-from twincaps.errors import Stopped
-from twincaps.formats.model_file import save_model
-from twincaps.formats.run_folder import FAILURE, MODEL, Config, read_config, typed_keys
+from twincaps.files import clear_partials
+from twincaps.formats.model_file import load_model, save_model
+from twincaps.formats.run_folder import (
+    FAILURE,
+    LAST,
+    MODEL,
+    Config,
+    is_line_finder,
+    read_config,
+    typed_keys,
+)
+from twincaps.formats.shipped import WITHDRAWN
 from twincaps.jobs import assembly, kept_split, training_parts
 from twincaps.jobs.failures import holding, recording_failure
 from twincaps.jobs.finish import describe, finish
 from twincaps.jobs.follow_up import shell_command
+from twincaps.jobs.line_finder_job import train_line_finder
 from twincaps.jobs.loggers import other_loggers, tracking
+from twincaps.jobs.sources import source_digests
 from twincaps.models import Siamese
 from twincaps.models.devices import check_gpu
-from twincaps.progress import log
+from twincaps.privacy import without_folders
+from twincaps.progress import log, warn_of
 from twincaps.training import CouplesDataModule
 from twincaps.training.allocator import keep_freed_memory
 from twincaps.training.fitting import fit
@@ -33,15 +45,13 @@ def run_job(folder: Path, alone: bool = False) -> None:
     leads = alone or _leads(config)
     if not leads:
         log.setLevel(logging.ERROR)
-    try:
-        with holding(folder) if leads else nullcontext():
-            if alone:
-                (folder / FAILURE).unlink(missing_ok=True)
-            with recording_failure(folder):
-                _train(folder, config, leads)
-    except Stopped:
-        log.info("Stopped. To go on: %s", shell_command("train", resume=folder))
-        raise
+    with holding(folder) if leads else nullcontext():
+        if alone:
+            (folder / FAILURE).unlink(missing_ok=True)
+        for own in (folder, folder / LAST.parent) if leads else ():
+            clear_partials(own)
+        with recording_failure(folder):
+            _train(folder, config, leads)
 
 
 def _leads(config: Config) -> bool:
@@ -54,9 +64,20 @@ def _leads(config: Config) -> bool:
 def _train(folder: Path, config: Config, leads: bool) -> None:
     settings = training_parts.trainer_settings(config)
     _ready_hardware(settings)
-    model, source = assembly.new_model(config), assembly.data_source(config)
+    if is_line_finder(config):
+        callbacks, loggers = training_parts.callbacks(config), other_loggers(config, folder)
+        with (
+            tracking(config, folder, config["model"]["name"]) if leads else nullcontext() as tracker
+        ):
+            loggers += [tracker.lightning_logger()] if tracker else []
+            train_line_finder(folder, config, settings, loggers, callbacks, leads)
+        return
+    has_lost_its_start = config["init"] == WITHDRAWN and (folder / LAST).exists()
+    model = _as_withdrawn(config) if has_lost_its_start else assembly.new_model(config)
+    source = assembly.data_source(config)
     couples, augmentation = assembly.couples(config), assembly.augmentation(config)
     loss = training_parts.chosen_loss(config, model, couples)
+    sources = _sources(config, model)
     callbacks, loggers = training_parts.callbacks(config), other_loggers(config, folder)
 
     with tracking(config, folder, model.name) if leads else nullcontext() as tracker:
@@ -73,7 +94,7 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         )
         data.check_ranks(settings.ranks)
         is_fine_tuning = config["init"] is not None and settings.max_steps > 0
-        before = deepcopy(model) if is_fine_tuning else None
+        before = deepcopy(model) if is_fine_tuning and not has_lost_its_start else None
         module = training_parts.module(config, model, loss, data)
         if leads:
             kept_split.store(source, folder)
@@ -95,10 +116,32 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         save_model(model, folder / MODEL)
         findings = suite.run(model, before.to(settings.device) if before else None)
         findings.about = describe(config, model, source, suite, settings.device)
-        findings.about |= asdict(fitted) | {"loss": loss}
+        findings.about |= asdict(fitted) | {"loss": without_folders(loss), "sources": sources}
         finish(findings, folder, tracker, loggers)
     trust = {"trust": "true"} if model.needs_trust else {}
     print("Next:", shell_command("evaluate", **trust, model_path=folder / MODEL, evaluation="full"))
+
+
+def _as_withdrawn(config: Config) -> Siamese:
+    """Its network is the shipped model's, and the run's checkpoint has the weights."""
+    log.info(
+        "Note: this run began from %s, which is no longer shipped. It goes on from its "
+        "checkpoint, and leaves out its `before` rows.",
+        WITHDRAWN,
+    )
+    model = load_model()
+    model.preparation = replace(model.preparation, version=1)
+    return model
+
+
+def _sources(config: Config, model: Siamese) -> dict[str, str]:
+    """Taken before training, since the files may be edited while it runs."""
+    now = source_digests(config | {"model": config["model"] | model.blueprints})
+    changed = [
+        name for name, then in config.get("sources", {}).items() if now.get(name, then) != then
+    ]
+    warn_of("These have changed since the run began, so it gets a row of its own", changed)
+    return now
 
 
 def _ready_hardware(settings: TrainerSettings) -> None:

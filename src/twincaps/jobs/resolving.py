@@ -11,10 +11,18 @@ from typing import Any, cast
 import hydra
 from omegaconf import DictConfig, OmegaConf
 
+from twincaps import __version__
 from twincaps.errors import TwincapsError
-from twincaps.formats.run_folder import CONFIG, Config, is_from_first_release, stored_config
-from twincaps.formats.shipped import SHIPPED
+from twincaps.formats.metrics import Findings
+from twincaps.formats.run_folder import (
+    CONFIG,
+    METRICS,
+    Config,
+    stored_config,
+)
+from twincaps.formats.shipped import SHIPPED, WITHDRAWN
 from twincaps.jobs.config_keys import check_keys, check_overruled
+from twincaps.jobs.sources import source_digests
 
 FINE_TUNING = "overlay=fine_tuning"
 
@@ -24,7 +32,7 @@ def resolved(config: DictConfig, overrides: Sequence[str]) -> Config:
     check_keys(config)
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     plain = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
-    return plain | {"overrides": list(overrides)}
+    return plain | {"overrides": list(overrides), "release": __version__}
 
 
 def training_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
@@ -36,8 +44,10 @@ def training_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
     del config["fine_tuning"]
     if config["data"].get("path") is not None:
         config["data"]["path"] = _absolute(config["data"]["path"])
-    if config["init"] not in (None, *SHIPPED):
+    if config["init"] not in (None, SHIPPED, WITHDRAWN):
         config["init"] = _absolute(config["init"])
+    if sources := source_digests(config):
+        config["sources"] = sources
     return config
 
 
@@ -53,16 +63,42 @@ def job_name(config: DictConfig, overrides: Sequence[str], sweep: Path) -> str:
     """The same settings get the same folder, which is how a sweep finds its finished jobs."""
     keys = [str(key) for key in config if key not in ("hydra", "jobs_per_gpu")]
     settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys))
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
     name = f"{config.model.name}-seed{config.seed}" if "model" in settings else "evaluate"
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
-    # The first release had other keys, and so other digests.
+    name, sources = (
+        _earlier_job(name, overrides, sweep) or f"{name}-{_digest(settings)}",
+        source_digests(settings),
+    )
+    return f"{name}-{_digest(sources)}" if _had_other_sources(sweep / name, sources) else name
+
+
+def _earlier_job(name: str, overrides: Sequence[str], sweep: Path) -> str | None:
+    """Another release had other keys or defaults, and so other digests."""
     for folder in sorted(sweep.glob(f"{name}-*")):
         with suppress(TwincapsError):
             old = stored_config(folder)
-            if is_from_first_release(old) and {*old["overrides"]} == {*overrides} - {FINE_TUNING}:
+            differing = {*old["overrides"]} ^ {*overrides}
+            if old.get("release") != __version__ and differing <= {FINE_TUNING}:
                 return folder.name
-    return f"{name}-{digest}"
+    return None
+
+
+def _digest(settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _had_other_sources(folder: Path, sources: dict[str, str]) -> bool:
+    """A stopped job that recorded none goes on. A finished one may have run any code."""
+    if not sources or not (folder / CONFIG).exists():
+        return False
+    then = sources
+    with suppress(TwincapsError):
+        then = stored_config(folder).get("sources") or (
+            Findings.load(folder).about.get("sources", {})
+            if (folder / METRICS).exists()
+            else sources
+        )
+    return any(then.get(target) != digest for target, digest in sources.items())
 
 
 def _absolute(path: object) -> str:

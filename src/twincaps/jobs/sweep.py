@@ -1,8 +1,9 @@
 """A sweep: finished jobs are skipped, a failed one spares the rest, and reports come last."""
 
-import shlex
 import signal
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,8 +14,18 @@ from omegaconf import DictConfig
 from twincaps.console import command
 from twincaps.errors import Stopped, UsageError
 from twincaps.files import write_whole
-from twincaps.formats.run_folder import CONFIG, LAST, METRICS, SWEEP_JOBS, Config, write_config
-from twincaps.jobs.follow_up import override
+from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.run_folder import (
+    CONFIG,
+    LAST,
+    METRICS,
+    SWEEP_FILES,
+    SWEEP_JOBS,
+    Config,
+    files_among,
+    write_config,
+)
+from twincaps.jobs.follow_up import sweep_again
 from twincaps.jobs.plan import announce_sweep
 from twincaps.jobs.processes import SIGNALS, JobFailed, run_ranks
 from twincaps.jobs.requeueing import requeued_when_stopped
@@ -29,15 +40,34 @@ class Sweep(Callback):
     """Hydra tells this callback where the sweep is. `finish` is called however it ends."""
 
     folder: ClassVar[Path | None] = None
+    command: ClassVar[str] = "train"
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        Sweep.folder = folder = Path(config.hydra.sweep.dir).resolve()
+        folder = Path(config.hydra.sweep.dir).resolve()
+        if not (folder / "multirun.yaml").exists() and not (folder / SWEEP_JOBS).exists():
+            with command():
+                outputs = Outputs(folder, remedy="Choose another hydra.sweep.dir.")
+                outputs.check(files_among(SWEEP_FILES, folder), Source("report", [folder]))
+        Sweep.folder = folder
         (folder / STOP).unlink(missing_ok=True)
-        if "model_path" not in config:  # evaluations run in this process, and just stop
+        Sweep.command = "evaluate" if "model_path" in config else "train"
+        if Sweep.command == "train":  # evaluations run in this process, and just stop
             for number in SIGNALS:
                 signal.signal(number, lambda number, _: write_whole(folder / STOP, str(number)))
             with command():  # Hydra would turn an error into a warning, and go on
                 announce_sweep(config, folder)
+
+    @classmethod
+    @contextmanager
+    def ending_quietly(cls) -> Iterator[None]:
+        """Hydra announces any Exception of a job as an error, and goes on to the next job."""
+        try:
+            yield
+        except Stopped as stop:
+            if not cls.folder:  # this process does not lead the sweep
+                raise
+            write_whole(cls.folder / STOP, str(stop.exit_code - 128))
+            sys.exit(stop.exit_code)
 
     @classmethod
     def finish(cls) -> None:
@@ -45,8 +75,7 @@ class Sweep(Callback):
         if folder is None:
             return
         if number := _stop_signal(folder):
-            where = shlex.quote(override("hydra.sweep.dir", folder))
-            log.info("Stopped. To go on, run the same command with %s", where)
+            log.info("Stopped. To go on: %s", sweep_again(cls.command, folder))
             raise Stopped(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -80,10 +109,10 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> N
         except JobFailed as failure:
             failure.exit_code = 1
             raise
-        except Stopped as stop:
-            if Sweep.folder:  # this process leads the sweep
-                write_whole(sweep / STOP, str(stop.exit_code - 128))
-            raise
+        except Stopped:
+            # Hydra would call it an error. The process that leads the sweep has the last word.
+            if not _stop_signal(sweep):
+                raise
 
 
 def _device(config: Config, sweep: Path) -> AbstractContextManager[dict[str, str]]:

@@ -2,6 +2,8 @@
 
 import inspect
 from dataclasses import fields
+from functools import partial
+from typing import Any
 
 import torch
 from lightning import Callback
@@ -15,8 +17,8 @@ from twincaps.jobs.assembly import factory, instance, settings_of
 from twincaps.models import Siamese
 from twincaps.progress import log
 from twincaps.training import ClassifierModule, CouplesDataModule, SiameseModule
-from twincaps.training.modules import make_schedule
 from twincaps.training.objectives import Loss, needs_groups
+from twincaps.training.scheduled import make_schedule
 from twincaps.training.settings import TrainerSettings
 
 
@@ -47,16 +49,21 @@ def chosen_loss(config: Config, model: Siamese, couples: Couples) -> str | Confi
     return asked or model.default_loss
 
 
-def module(
-    config: Config, model: Siamese, loss: str | Config, data: CouplesDataModule
-) -> SiameseModule | ClassifierModule:
+def optimizer_and_scheduler(config: Config) -> tuple[partial[Any], partial[Any]]:
+    """Both are tried now, so that a fault is named by its group before training starts."""
     optimizer = assembly.optimizer(config)
-    # Both are tried now, so that a fault is named by its group before training starts.
     with settings_of("model.optimizer"):
         tried = optimizer([torch.nn.Parameter(torch.zeros(2, 2))])
     with settings_of("scheduler"):
         scheduler = factory(config["scheduler"], "scheduler")
         make_schedule(scheduler, tried, max(1, config["trainer"]["max_steps"]))
+    return optimizer, scheduler
+
+
+def module(
+    config: Config, model: Siamese, loss: str | Config, data: CouplesDataModule
+) -> SiameseModule | ClassifierModule:
+    optimizer, scheduler = optimizer_and_scheduler(config)
     if loss != "margin":
         return SiameseModule(model, _built_loss(loss, data.couples), optimizer, scheduler)
     if not set(data.validation.whole.class_names) <= set(data.images.class_names):

@@ -19,6 +19,7 @@ from twincaps.models.heads import (
     VectorDifference,
 )
 from twincaps.models.layers.capsules import ConvCaps, PrimaryCapsules, Routing, squash
+from twincaps.models.line_finder import LineFinder
 from twincaps.models.siamese import Siamese
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ __all__ = [
     "DeepCaps",
     "Head",
     "Koch",
+    "LineFinder",
     "LocalMatching",
     "PrimaryCapsules",
     "ProtoNet",

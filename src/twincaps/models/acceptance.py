@@ -4,6 +4,8 @@ Each class's first reference stands in for an unknown symbol, against the other 
 how alike they are, and moves the calibration's threshold. docs/methods.md has the rule.
 """
 
+import math
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ MAX_STAND_INS = 512
 STAND_INS_FOR_THE_RISE = 32
 STAND_INS_IN_THE_TAIL, WIDEST_TAIL = 3, 0.3  # the least that tell a quantile, and as a share
 RIVALS = 3
+MARGIN = 0.8  # standard errors: the least that keeps the validation alphabets under their rate
 HALF_LEAD = 30  # classes, at which the lead over the rivals gets half of its full weight
 
 
@@ -66,4 +69,8 @@ class Acceptance:
             for rate in (tail, 0.5)
         )
         trust = self._classes / (self._classes + calibration.worth)
-        return usual + trust * shift + (1 - trust) * self._rise
+        # The lesser of two noisy shifts is too low as a rule, and a threshold that is too low lets
+        # in more than one that is too high keeps out. So it stands back by the shift's own error.
+        deviation = tabled(self._classes, 0.16) - tabled(self._classes, 0.5)
+        error = deviation / math.sqrt(self._classes + max(0, calibration.worth - Calibration.worth))
+        return usual + trust * shift + (1 - trust) * self._rise + MARGIN * error

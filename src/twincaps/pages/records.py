@@ -1,6 +1,6 @@
 """What a page reads as. Boxes are left, top, right and bottom in the upright picture's pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from twincaps.images.planes import Corners
@@ -29,13 +29,14 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Line:
-    """`outline` and `baseline` follow its slope."""
+    """`outline` and `baseline` follow its curve. `region` counts from 1, in reading order."""
 
     box: Corners
     text: str
     symbols: list[Symbol]
     outline: Points
     baseline: Points
+    region: int = 1
 
     @property
     def words(self) -> list[list[Symbol]]:
@@ -55,6 +56,7 @@ class Transcription:
     page: int
     lines: list[Line]
     size: tuple[int, int]
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -65,6 +67,8 @@ class Transcription:
         lines = [
             {
                 "box": line.box,
+                "baseline": line.baseline,
+                "region": line.region,
                 "text": line.text,
                 "symbols": [
                     {key: value for key, value in vars(symbol).items() if key != "text"}
@@ -73,7 +77,7 @@ class Transcription:
             }
             for line in self.lines
         ]
-        return {"path": self.path, "page": self.page, "lines": lines}
+        return {"path": self.path, "page": self.page, "lines": lines, "warnings": self.warnings}
 
 
 def box_round(symbols: list[Symbol]) -> Corners:

@@ -17,7 +17,7 @@ from twincaps.images.listing import images_by_class
 from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
-from twincaps.recognition.meanings import read_meanings
+from twincaps.recognition.meanings import read_symbols
 
 
 def read_references(classes: Mapping[str, Sequence[ImageInput]], model: Siamese) -> References:
@@ -39,8 +39,11 @@ def read_folder(
     folder: Path, model: Siamese, listed: Mapping[str, Sequence[Path]] | None = None
 ) -> References:
     """`listed` is its classes, if the caller has them already."""
-    classes = listed or images_by_class(folder)
-    meanings = read_meanings(folder, classes)
+    listed = listed or images_by_class(folder)
+    labels, meanings = read_symbols(folder, listed)
+    classes: dict[str, list[Path]] = {}
+    for name, paths in listed.items():
+        classes.setdefault(labels.get(name, name), []).extend(paths)
     return replace(read_references(classes, model), meanings=meanings)
 
 

@@ -1,45 +1,61 @@
-"""symbols.csv, which gives each label its text, or marks its class to be ignored."""
+"""symbols.csv, which gives a class its label or its text, or marks it to be ignored."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
 
-from twincaps.data.spreadsheet import read_table
+from twincaps.data.spreadsheet import as_typed, read_table
 from twincaps.errors import TwincapsError
 from twincaps.formats.references import Meanings
 from twincaps.progress import log, warn_of
 
 FILE_NAME = "symbols.csv"
-COLUMNS = ("label", "text", "ignore")
+COLUMNS = ("label", "text", "ignore", "folder")
 YES, NO = {"yes", "y", "true", "1", "x", "ignore"}, {"no", "n", "false", "0", ""}
 
 
-def read_meanings(folder: Path, labels: Iterable[str]) -> Meanings:
+class Symbols(NamedTuple):
+    labels: dict[str, str]  # of the folders that a label cannot name
+    meanings: Meanings
+
+
+def read_symbols(folder: Path, classes: Iterable[str]) -> Symbols:
+    """`classes` are the names of the folder's subfolders, or of its files."""
+    found = Symbols({}, {})
     file = next((path for path in folder.iterdir() if path.name.lower() == FILE_NAME), None)
     if not file:
-        return {}
+        return found
     if (rows := read_table(file, COLUMNS[:1], COLUMNS[1:])) is None:
-        raise TwincapsError(f"{file} has no header. Start it with the line {','.join(COLUMNS)}.")
+        raise TwincapsError(f"{file} has no header. Start it with the line label,text,ignore.")
     # macOS spells a folder's accents apart from their letters.
-    classes = {unicodedata.normalize("NFC", label): label for label in labels}
-    meanings: Meanings = {}
+    names = {unicodedata.normalize("NFC", name): name for name in classes}
     strangers = []
     for line, row in rows:
-        where, typed = f"{file}, line {line}", as_typed(row["label"])
+        where = f"{file}, line {line}"
+        typed, text, place = (as_typed(row[key]) for key in ("label", "text", "folder"))
         if row["ignore"].lower() not in YES | NO:
             raise TwincapsError(f"{where}: ignore is {row['ignore']!r}. Write yes, or nothing.")
-        meaning = None if row["ignore"].lower() in YES else as_typed(row["text"])
-        if (label := classes.get(unicodedata.normalize("NFC", typed))) is None:
-            strangers.append(f"line {line}: {typed!r}")
-        elif meaning != "" and meanings.setdefault(label, meaning) != meaning:
+        if not place and _is_escaped(typed, text):
+            typed, place = text, typed
+        meaning = None if row["ignore"].lower() in YES else text
+        if (label := names.get(unicodedata.normalize("NFC", place or typed))) is None:
+            strangers.append(f"line {line}: {place or typed!r}")
+            continue
+        if place and typed:
+            found.labels[label] = typed
+            label = typed
+        if meaning != "" and found.meanings.setdefault(label, meaning) != meaning:
             raise TwincapsError(f"{where}: an earlier row says otherwise of {label!r}. Remove one.")
     warn_of(f"{file} has labels that are no class of that folder", strangers)
-    if rows and not meanings:
+    if rows and not any(found):
         log.warning("%s has no effect. Are its columns named %s?", file, ", ".join(COLUMNS))
-    return meanings
+    return found
 
 
-def as_typed(cell: str) -> str:
-    """Less the apostrophe that keeps a spreadsheet from taking it for a formula."""
-    return re.sub(r"^'(?=[=+\-@])", "", cell)
+def _is_escaped(name: str, text: str) -> bool:
+    """Before the `folder` column, `cut` stored such a label as the text of its folder's name."""
+    stem = re.escape(quote(text, safe="").lstrip(".")[:40])
+    return bool(text and re.fullmatch(rf"{stem}~\d+", name))

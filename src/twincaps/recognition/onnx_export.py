@@ -1,4 +1,4 @@
-"""Write the encoder and the head as one ONNX graph."""
+"""The encoder and the head as one ONNX graph."""
 
 import json
 import logging
@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from twincaps.errors import TwincapsError
-from twincaps.files import PathLike, write_whole
 from twincaps.models.siamese import Siamese
 
 
@@ -26,7 +25,7 @@ class _Graph(nn.Module):
         return embeddings, self.model.calibration.scores(self.model.head(embeddings, references))
 
 
-def export_onnx(model: Siamese, path: PathLike) -> None:
+def onnx_file(model: Siamese) -> bytes:
     if not find_spec("onnxscript"):
         raise TwincapsError(
             'Exporting needs the extra `onnx`. In the checkout: pip install ".[onnx]"'
@@ -48,4 +47,6 @@ def export_onnx(model: Siamese, path: PathLike) -> None:
         "calibration": asdict(model.calibration),
     }
     program.model.metadata_props["twincaps"] = json.dumps(description)
-    write_whole(path, program.model_proto.SerializeToString())
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # a stack trace, with the paths of this machine
+    return bytes(program.model_proto.SerializeToString())

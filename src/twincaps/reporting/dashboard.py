@@ -1,6 +1,7 @@
 """Weights & Biases. Every run logs under the same keys, so that one panel overlays them all."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -94,18 +95,13 @@ class Dashboard:
 @contextmanager
 def job_dashboard(logger: Config, config: Config, folder: Path, model: str) -> Iterator[Dashboard]:
     """A resumed job goes on in the W&B run that it began."""
-    identity = folder / "wandb" / "id.txt"
-    again = identity.exists()
-    if not again:
-        # `wandb agent` has made the trial's run already.
-        given = logger.get("id") or (_under_agent() and os.environ.get("WANDB_RUN_ID"))
-        write_whole(identity, str(given or uuid.uuid4().hex[:8]))
+    # `wandb agent` has made the trial's run already.
+    given = logger.get("id") or (_under_agent() and os.environ.get("WANDB_RUN_ID"))
     in_sweep = (folder.parent / SWEEP_JOBS).exists()
     with _opened(
         logger,
         dir=folder,
-        id=identity.read_text("utf-8"),
-        resume="allow" if again else None,
+        **_identity(folder, given),
         name=folder.name if in_sweep else f"{model}-{folder.name}",
         group=folder.parent.name if in_sweep else None,
         job_type="train" if "model" in config else "evaluate",
@@ -115,11 +111,28 @@ def job_dashboard(logger: Config, config: Config, folder: Path, model: str) -> I
 
 
 def log_sweep(logger: Config, series: Sequence[Series], table: Table, folder: Path) -> None:
+    """A sweep has one summary run, however often it runs."""
+    earlier = list(folder.glob("wandb/offline-run-*"))
     shared = {k: v for k, v in logger.items() if k not in ("id", "run_name", "job_type", "resume")}
     with _opened(
-        shared, dir=folder, name="summary", group=folder.name, job_type="summary"
+        shared,
+        dir=folder,
+        name="summary",
+        group=folder.name,
+        job_type="summary",
+        **_identity(folder),
     ) as dashboard:
         dashboard.log_sweep(series, table, folder)
+    for outdated in earlier:  # `wandb sync` would upload each
+        shutil.rmtree(outdated, ignore_errors=True)
+
+
+def _identity(folder: Path, given: object = None) -> dict[str, Any]:
+    """The run that this folder began, or a new one."""
+    file = folder / "wandb" / "id.txt"
+    if not (again := file.exists()):
+        write_whole(file, str(given or uuid.uuid4().hex[:8]))
+    return {"id": file.read_text("utf-8"), "resume": "allow" if again else None}
 
 
 def _under_agent() -> bool:

@@ -1,13 +1,12 @@
 """Self-contained HTML pages. Every value is escaped, and every picture is inside the file."""
 
 import base64
-import io
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from twincaps.files import PathLike, write_whole
+from twincaps.images.decoding import encoded
 
 _templates = Environment(
     loader=PackageLoader("twincaps.reporting"),
@@ -27,10 +26,8 @@ def image_address(content: bytes, kind: str = "PNG") -> str:
 
 
 def picture_address(picture: Image.Image, kind: str = "PNG") -> str:
-    content = io.BytesIO()
-    picture.save(content, kind)
-    return image_address(content.getvalue(), kind)
+    return image_address(encoded(picture, kind), kind)
 
 
-def write_page(path: PathLike, template: str, **values: object) -> None:
-    write_whole(path, _templates.get_template(template).render(values))
+def web_page(template: str, **values: object) -> str:
+    return _templates.get_template(template).render(values)

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from twincaps.evaluation.intervals import mean_with_interval
 from twincaps.formats.metrics import Findings
 from twincaps.reporting.runs import Series
 
@@ -17,12 +16,12 @@ RIGHT, WRONG = "#009E73", "#D55E00"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Disagreement:
     first: Series
     second: Series
 
     @classmethod
-    def of(cls, series: Sequence[Series]) -> "Comparison | None":
+    def of(cls, series: Sequence[Series]) -> "Disagreement | None":
         """The chapter's two models, or else the best two, among those that met the same trials."""
         pictured = [
             one for one in series if all("gallery.outcomes" in f.arrays for f in one.finished)
@@ -33,16 +32,6 @@ class Comparison:
                 if _trials(first) == _trials(second):
                     return cls(first, second)
         return None
-
-    def sentence(self) -> str:
-        characters = self.first.finished[0].arrays["gallery.characters"]
-        difference = _outcomes(self.first) - _outcomes(self.second)
-        mean, low, high = (100 * value for value in mean_with_interval(difference, characters))
-        return (
-            f"{self.first.label} minus {self.second.label}, on the same {len(difference):,} "
-            "within trials: "
-            f"{mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})."
-        )
 
     def figure(self) -> Figure:
         pictures = self.first.finished[0].arrays["gallery.pictures"]
@@ -78,7 +67,7 @@ class Comparison:
         }
         handles = [Patch(fill=False, edgecolor=colour, label=name) for name, colour in keys.items()]
         figure.legend(handles=handles, loc="outside lower center", ncols=3)
-        figure.suptitle(f"{self.first.source}\n{self.sentence()}", fontsize="small")
+        figure.suptitle(f"{self.first.source}, the first seed of each", fontsize="small")
         return figure
 
 

@@ -1,23 +1,25 @@
-"""Write the tables, the figures and report.html, for one run or for many."""
+"""The tables, the figures and report.html, for one run or for many."""
 
 import io
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 
 import matplotlib
 import yaml
 from matplotlib.figure import Figure
 
 from twincaps.files import write_whole
-from twincaps.reporting import curves
-from twincaps.reporting.html import image_address, write_page
+from twincaps.privacy import without_folders
+from twincaps.reporting import comparison, curves, mistakes
+from twincaps.reporting.html import image_address, web_page
 from twincaps.reporting.latex import as_latex
-from twincaps.reporting.pictures import Comparison, worst_errors
-from twincaps.reporting.runs import Run, Series, group_runs, title_of
+from twincaps.reporting.pictures import Disagreement, worst_errors
+from twincaps.reporting.runs import Run, Series, group_runs
 from twincaps.reporting.spreadsheets import all_rows, as_csv
 from twincaps.reporting.summary import run_title, summary_lines
 from twincaps.reporting.table import TEXT_COLUMNS, Table
+
+Files = dict[str, str | bytes]
 
 PAPER_STYLE = {
     "font.size": 9,
@@ -47,56 +49,51 @@ HEADINGS = {
 
 def write_run_report(run: Run) -> None:
     assert run.findings
+    series, about = group_runs([run]), run.findings.about
     with matplotlib.rc_context(PAPER_STYLE):  # type: ignore[arg-type]
-        figures = _charts(group_runs([run]))
-        figures |= {
+        figures = _charts(series) | {
             "errors": worst_errors(run.findings),
             "training": curves.training(run.folder / "metrics.csv"),
         }
-        pictures = _save(figures, run.folder)
-    write_page(
-        run.folder / "report.html",
-        "report.html",
-        title=run_title(run.findings),
-        caption=f"{run.findings.about['parameters']:,} parameters. "
-        + (
-            f"{seen:,} images seen in training. "
-            if (seen := run.findings.about.get("images_seen"))
-            else ""
+        seen = about.get("images_seen")
+        files = _with_page(
+            series,
+            figures,
+            title=run_title(run.findings),
+            caption=f"{about['parameters']:,} parameters. "
+            + (f"{seen:,} images seen in training. " if seen else "")
+            + f"{about.get('hardware', '')}.",
+            lines=summary_lines(run.findings),
+            text_columns=("split", "protocol"),
+            config=yaml.safe_dump(without_folders(run.config), sort_keys=False, allow_unicode=True),
         )
-        + f"{run.findings.about.get('hardware', '')}.",
-        lines=summary_lines(run.findings),
-        text_columns=("split", "protocol"),
-        pictures=pictures,
-        config=yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True),
-        best_trial="",
-    )
+    for name, content in files.items():
+        write_whole(run.folder / name, content)
 
 
-def write_sweep_report(series: Sequence[Series], folder: Path, best_trial: str = "") -> Table:
-    table = Table.of(series, title_of(series) or "Results")
-    write_whole(folder / "table.md", table.markdown())
-    write_whole(folder / "table.csv", as_csv(table.records))
-    write_whole(folder / "table.tex", as_latex(table))
-    write_whole(folder / "results.csv", as_csv(all_rows(series)))
+def sweep_report(
+    series: Sequence[Series], table: Table, compared: comparison.Comparison, best_trial: str
+) -> Files:
     finished = [one for one in series if one.finished]
+    differences = [each._asdict() for each in compared.differences()]
     with matplotlib.rc_context(PAPER_STYLE):  # type: ignore[arg-type]
-        comparison = Comparison.of(finished)
-        pictures = _save(
-            _charts(finished) | {"trials": comparison.figure() if comparison else None}, folder
+        disagreement = Disagreement.of(finished)
+        return {
+            "table.md": table.markdown(),
+            "table.csv": as_csv(table.records),
+            "table.tex": as_latex(table),
+            "results.csv": as_csv(all_rows(series)),
+            "comparison.csv": as_csv(differences, comparison.Difference._fields),
+        } | _with_page(
+            finished,
+            _charts(finished) | {"trials": disagreement.figure() if disagreement else None},
+            title=table.title,
+            caption=table.caption,
+            lines=table.lines,
+            text_columns=TEXT_COLUMNS + comparison.TEXT_COLUMNS,
+            differences=compared.lines,
+            best_trial=best_trial,
         )
-    write_page(
-        folder / "report.html",
-        "report.html",
-        title=table.title,
-        caption=f"{table.caption} {comparison.sentence() if comparison else ''}",
-        lines=table.lines,
-        text_columns=TEXT_COLUMNS,
-        pictures=pictures,
-        config="",
-        best_trial=best_trial,
-    )
-    return table
 
 
 def _charts(series: Sequence[Series]) -> dict[str, Figure | None]:
@@ -106,8 +103,11 @@ def _charts(series: Sequence[Series]) -> dict[str, Figure | None]:
     return {chart.__name__: chart(series) for chart in charts}
 
 
-def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:
-    """Write each as PNG and PDF, and return the PNGs by heading."""
+def _with_page(
+    series: Sequence[Series], figures: dict[str, Figure | None], **values: object
+) -> Files:
+    """Each figure as PNG and PDF, the failed trials, and report.html."""
+    files: Files = {}
     pictures = {}
     for name, figure in figures.items():
         if figure is None:
@@ -117,6 +117,12 @@ def _save(figures: dict[str, Figure | None], folder: Path) -> dict[str, str]:
             with warnings.catch_warnings(action="ignore"):  # of scripts that the font lacks
                 figure.savefig(content, format=suffix, dpi=200)
             figure.set_layout_engine("none")  # laying out is slow, and once serves both formats
-            write_whole(folder / "figures" / f"{name}.{suffix}", content.getvalue())
+            files[f"figures/{name}.{suffix}"] = content.getvalue()
         pictures[HEADINGS[name]] = image_address(content.getvalue())
-    return pictures
+    if any("failed.files" in each.arrays for one in series for each in one.finished):
+        columns = ("model", "seed", "split", *mistakes.COLUMNS)
+        files["failed_trials.csv"] = as_csv(mistakes.failed_trials(series), columns)
+    confusions = {one.label: mistakes.confusions(one) for one in series}
+    values = {"config": "", "best_trial": "", "differences": []} | values
+    page = web_page("report.html", pictures=pictures, confusions=confusions, **values)
+    return files | {"report.html": page}

@@ -9,13 +9,15 @@ from typing import Any
 
 from twincaps.errors import TwincapsError
 from twincaps.formats.metrics import Findings, Row, outcomes_key
+from twincaps.formats.results import read_results
 from twincaps.formats.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Config, read_config
+from twincaps.privacy import text_without_folders, without_folders
 
 # These say how or where a job ran, not what it computed.
 INCIDENTAL = (
     *("seed", "overrides", "resume", "trust", "logger.", "jobs_per_gpu", "title"),
     *(f"trainer.{key}" for key in ("accelerator", "strategy", "devices", "num_nodes", "compile")),
-    *("steps_by_model.", "search"),
+    *("steps_by_model.", "search", "release"),
 )
 MAX_SETTINGS_IN_LABEL = 3
 
@@ -45,6 +47,12 @@ class Run:
         return cls(folder, config, None, "unfinished" if config else "missing")
 
     @property
+    def shown_problem(self) -> str:
+        paths = [self.folder / FAILURE, self.config.get("init"), self.config.get("model_path")]
+        paths.append(Path(str(self.config.get("data", {}).get("path")), "picture"))
+        return text_without_folders(self.problem.splitlines()[0], paths)
+
+    @property
     def model(self) -> str:
         if self.findings:
             return str(self.findings.about["model"])
@@ -66,9 +74,19 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         flat = _flattened(self.config)
-        if not flat and self.findings:
-            flat = dict(o.partition("=")[::2] for o in self.findings.about.get("overrides", []))
+        if training := self.config.get("training"):  # an evaluation of a run's model
+            flat = {k: v for k, v in flat.items() if not k.startswith(("model_path", "training."))}
+            flat = {f"trained on {k}" if k in flat else k: v for k, v in _recipe(training)} | flat
+        if self.findings and (now := self.findings.about.get("sources")):
+            # A run that was resumed after its code changed is like neither version.
+            then = self.config.get("sources", now)
+            both = {k: v if then.get(k, v) == v else f"{then[k]}+{v}" for k, v in now.items()}
+            flat |= _flattened({"sources": both})
+        if not self.config and self.findings:
+            flat |= dict(o.partition("=")[::2] for o in self.findings.about.get("overrides", []))
             flat |= {"model.name": self.model, "data.name": self.data}
+            # Two files may give one name to different recipes.
+            flat |= {"from": self.folder.stem} if self.folder.is_file() else {}
         kept = {key: value for key, value in flat.items() if not key.startswith(INCIDENTAL)}
         if not kept.get("variant"):
             kept.pop("variant", None)
@@ -126,11 +144,16 @@ class Series:
 
 
 def find_runs(folders: Iterable[Path]) -> list[Run]:
+    """A results.csv stands in for the folders of its runs."""
     found: dict[Path, None] = {}
+    listed: list[Run] = []
     for folder in folders:
+        if folder.is_file():
+            listed += [Run(folder, {}, findings) for findings in read_results(folder)]
+            continue
         if not folder.is_dir():
             raise TwincapsError(
-                f"There is no folder {folder}. Give the folder of a run or a sweep."
+                f"There is no {folder}. Give the folder of a run or a sweep, or a results.csv."
             )
         for jobs in folder.rglob(SWEEP_JOBS):
             found |= dict.fromkeys(
@@ -143,11 +166,11 @@ def find_runs(folders: Iterable[Path]) -> list[Run]:
             if not {"wandb", ".hydra"} & set(mark.relative_to(folder).parts)
         )
         found |= dict.fromkeys(path.resolve() for path in own)
-    if not found:
+    if not found and not listed:
         raise TwincapsError(
             f"No runs were found: none of these folders has a {METRICS} or a {CONFIG}."
         )
-    return [Run.load(folder) for folder in found]
+    return [Run.load(folder) for folder in found] + listed
 
 
 def group_runs(runs: Iterable[Run]) -> list[Series]:
@@ -195,13 +218,20 @@ def _label(one: Series, same_model: list[Series]) -> str:
         others = [other for other in others if other.get("variant") == own["variant"]]
     differing = [key for key in own if any(other.get(key) != own[key] for other in others)]
     shown = differing if one.runs[0].is_trial else differing[:MAX_SETTINGS_IN_LABEL]
-    notes = [f"{key}={_rounded(own[key])}" for key in shown]
+    notes = [f"{key}={_shown(key, own[key])}" for key in shown]
     notes = [str(own["variant"]), *notes] if "variant" in own else notes
     return f"{one.model} ({', '.join(notes)})" if notes else one.model
 
 
-def _rounded(value: object) -> object:
-    return float(f"{value:.4g}") if isinstance(value, float) else value
+def _shown(key: str, value: object) -> object:
+    if isinstance(value, float):
+        return float(f"{value:.4g}")
+    return without_folders(value, key.rpartition(".")[2])
+
+
+def _recipe(config: Config) -> list[tuple[str, Any]]:
+    flat = _flattened(config)
+    return [(k, v) for k, v in flat.items() if not k.startswith((*INCIDENTAL, "evaluation."))]
 
 
 def _flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

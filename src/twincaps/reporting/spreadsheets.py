@@ -5,14 +5,17 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+from twincaps.formats.metrics import Findings, Row
+from twincaps.formats.results import result_records
 from twincaps.reporting.escaping import for_spreadsheet
 from twincaps.reporting.runs import Series
+from twincaps.reporting.summary import headline_rows
 
 
-def as_csv(records: Sequence[dict[str, Any]]) -> str:
+def as_csv(records: Sequence[dict[str, Any]], columns: Sequence[str] = ()) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(
-        text, list(dict.fromkeys(k for r in records for k in r)), lineterminator="\n"
+        text, columns or list(dict.fromkeys(k for r in records for k in r)), lineterminator="\n"
     )
     writer.writeheader()
     for record in records:
@@ -28,10 +31,14 @@ def as_csv(records: Sequence[dict[str, Any]]) -> str:
 def all_rows(series: Sequence[Series]) -> list[dict[str, Any]]:
     """Every result of every run: the numbers behind the table and the figures."""
     return [
-        {"model": one.label, "seed": findings.about["seed"]}
-        | {k: v for k, v in row.items() if k != "reliability"}
-        | {"images_seen": findings.about.get("images_seen")}
+        record
         for one in series
         for findings in one.finished
-        for row in findings.rows
+        for record in result_records(one.label, findings, _counted(findings))
     ]
+
+
+def _counted(findings: Findings) -> list[Row]:
+    """Counts for every point of every curve would make the file ten times as large."""
+    rows = findings.select(split=findings.final_split)
+    return [r for r in headline_rows(findings) if r in rows and r["protocol"] != "open_set"]

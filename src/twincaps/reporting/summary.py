@@ -21,7 +21,7 @@ def summary_lines(findings: Findings) -> list[list[str]]:
         lines.append(
             [
                 row["split"] if row["data"] == findings.about["data"] else row["data"],
-                _name(row),
+                protocol_name(row),
                 f"{100 * row['accuracy']:.2f}%",
                 f"{100 * row['low']:.1f} to {100 * row['high']:.1f}",
                 *(f"{100 * found[0]['accuracy']:.2f}%" if found else "" for found in beside),
@@ -86,13 +86,13 @@ def final_metrics(findings: Findings) -> dict[str, float]:
     return found
 
 
-def _name(row: Row) -> str:
+def protocol_name(row: Row) -> str:
     name = str(row["protocol"])
     if name in ("within", "between"):
         name = f"{row['ways']}-way {name}"
     if name == "open_set":
         name += f", {row['ways']} known ({100 * row['false_accept']:.1f}% false accepts)"
-    if name == "retrieval":
+    if name == "retrieval" and "map_at_r" in row:
         name = (
             f"Precision@1 (R-precision {100 * row['r_precision']:.1f}%, "
             f"MAP@R {100 * row['map_at_r']:.1f}%)"

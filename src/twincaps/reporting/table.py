@@ -77,10 +77,14 @@ class Table:
         return " ".join(note for note, applies in notes.items() if applies)
 
     def markdown(self) -> str:
-        lines = [[for_markdown(cell) for cell in line] for line in self.lines]
-        lines.insert(1, [":--" if name in TEXT_COLUMNS else "--:" for name in self.columns])
-        rows = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        rows = markdown_table(self.lines, TEXT_COLUMNS)
         return f"**{for_markdown(self.title)}.** {self.caption}\n\n{rows}"
+
+
+def markdown_table(lines: Sequence[Sequence[str]], text_columns: Sequence[str]) -> str:
+    rows = [[for_markdown(cell) for cell in line] for line in lines]
+    rows.insert(1, [":--" if name in text_columns else "--:" for name in lines[0]])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def _row(one: Series) -> tuple[dict[str, Any], Cells]:
@@ -115,9 +119,7 @@ def _row(one: Series) -> tuple[dict[str, Any], Cells]:
         if values := [f.about[key] for f in done if f.about.get(key) is not None]:
             record[key] = statistics.mean(values)
             cells[name] = f"{record[key]:,.0f}"
-    if problems := [
-        f"{run.folder.name} {run.problem.splitlines()[0]}" for run in one.runs if run.problem
-    ]:
+    if problems := [f"{run.folder.name} {run.shown_problem}" for run in one.runs if run.problem]:
         record["problems"] = cells["Problems"] = "; ".join(problems)
     return record, cells
 

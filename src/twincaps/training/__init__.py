@@ -1,6 +1,7 @@
 """LightningModules, the DataModule, callbacks and checkpoints."""
 
 from twincaps.training.datamodule import CouplesDataModule
+from twincaps.training.line_finding import LayoutDataModule, LineFinderModule
 from twincaps.training.modules import ClassifierModule, SiameseModule
 from twincaps.training.muon import Muon
 from twincaps.training.schedules import constant, cosine, one_cycle
@@ -8,6 +9,8 @@ from twincaps.training.schedules import constant, cosine, one_cycle
 __all__ = [
     "ClassifierModule",
     "CouplesDataModule",
+    "LayoutDataModule",
+    "LineFinderModule",
     "Muon",
     "SiameseModule",
     "constant",

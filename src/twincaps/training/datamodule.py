@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from lightning import LightningDataModule, Trainer
-from lightning.pytorch.trainer.states import TrainerStatus
+from lightning import LightningDataModule
 from torch import Tensor
 
 from twincaps.data.batches.augmentation import Augmentation, draw_noise
@@ -23,11 +22,12 @@ from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.progress import log
 from twincaps.training.loaders import (
     Draw,
-    Epoch,
     Loader,
     Share,
     Steps,
     own_rank,
+    running,
+    training_loader,
     verification_couples,
 )
 
@@ -71,6 +71,18 @@ class CouplesDataModule(LightningDataModule):
         self._source, self._preparation = source, preparation
         self._on_device: Tensor | None = None
 
+    @property
+    def description(self) -> str:
+        return f"{len(self.images):,} images of {len(self.images.members):,} classes"
+
+    @property
+    def fingerprint(self) -> str:
+        return self.images.fingerprint
+
+    @property
+    def images_a_step(self) -> int:
+        return math.prod(self.couples.shape)
+
     def calibrate(self, model: Siamese) -> None:
         """After training: fit the model's probabilities and thresholds on the validation split."""
         self.validation.calibrate(model)
@@ -109,19 +121,17 @@ class CouplesDataModule(LightningDataModule):
             self.couples.references,
         )
 
-    def train_dataloader(self) -> Iterable[Batch] | Steps:
+    def train_dataloader(self) -> Iterable[Batch] | Steps[Draw]:
         """An epoch has as many images as the training split."""
-        length = math.ceil(len(self.images) / math.prod(self.couples.shape))
-        if not (trainer := self._running_trainer()):
+        length = math.ceil(len(self.images) / self.images_a_step)
+        if not (trainer := running(self.trainer)):
             return Loader(lambda step: self.batch(self.draw(step, *own_rank())), length)
         self.check_ranks(trainer.world_size)
         device = trainer.strategy.root_device
         size = len(self.images) * self.images.store[0].size
         fits = device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8
         self._on_device = torch.from_numpy(self.images.pixels()).to(device) if fits else None
-        draw = partial(self.draw, with_pixels=not fits)
-        counts_epochs = trainer.max_steps < 0 or trainer.check_val_every_n_epoch
-        return Epoch(draw, trainer, length) if counts_epochs else Steps(draw, trainer)
+        return training_loader(partial(self.draw, with_pixels=not fits), trainer, length)
 
     def val_dataloader(self) -> Iterable[Batch] | Share:
         return self._held_out_loader(self.validation)
@@ -143,14 +153,9 @@ class CouplesDataModule(LightningDataModule):
         return Loader(chunk, len(starts))
 
     def _held_out_loader(self, held_out: HeldOut) -> Iterable[Batch] | Share:
-        if trainer := self._running_trainer():
+        if trainer := running(self.trainer):
             return Share(held_out, trainer.global_rank, trainer.world_size)
         return verification_couples(held_out)
-
-    def _running_trainer(self) -> Trainer | None:
-        """A Trainer stays attached after it has ended."""
-        is_running = self.trainer and self.trainer.state.status == TrainerStatus.RUNNING
-        return self.trainer if is_running else None
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int

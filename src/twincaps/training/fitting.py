@@ -1,7 +1,6 @@
 """Fit a module in a run's folder, going on from its last checkpoint if it has one."""
 
 import logging
-import math
 import signal
 import warnings
 from collections.abc import Callable, Sequence
@@ -30,7 +29,8 @@ from twincaps.training.callbacks.stopping import StopSignal
 from twincaps.training.checkpoint_io import WholeCheckpointIO
 from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.history import History
-from twincaps.training.modules import ClassifierModule, SiameseModule
+from twincaps.training.line_finding import LayoutDataModule
+from twincaps.training.scheduled import ScheduledModule
 from twincaps.training.settings import TrainerSettings
 
 PROFILE_LINES = 20
@@ -51,8 +51,8 @@ class Fitted:
 
 
 def fit(
-    module: SiameseModule | ClassifierModule,
-    data: CouplesDataModule,
+    module: ScheduledModule,
+    data: CouplesDataModule | LayoutDataModule,
     settings: TrainerSettings,
     folder: Path,
     loggers: Sequence[Logger] = (),
@@ -65,9 +65,13 @@ def fit(
     With `validate_first` the starting weights compete too. With `keep_last` nothing competes.
     """
     if not settings.max_steps:
+        if not isinstance(data, CouplesDataModule):
+            raise UsageError("trainer.max_steps is 0, so there is nothing to do. Give it some.")
         model = module.model.to(settings.device).eval()
-        found = module.judge(embed_images(model, data.validation.images), data.validation)
-        return Fitted(0.0, 0, 0, found["accuracy"], 0, 1, "32-true", data.images.fingerprint)
+        found = module.judge(  # type: ignore[operator]
+            embed_images(model, data.validation.images), data.validation
+        )
+        return Fitted(0.0, 0, 0, found["accuracy"], 0, 1, "32-true", data.fingerprint)
     _quieten_lightning()
     first_step = saved_step(folder)
     progress, stop, best = Progress(), StopSignal(), BestCheckpoint(folder / BEST, keep_last)
@@ -90,8 +94,7 @@ def fit(
     )
     log.info(
         f"Training {module.model.name} ({module.model.parameter_count:,} parameters) on "
-        f"{len(data.images):,} images of {len(data.images.members):,} classes, "
-        f"for {settings.max_steps:,} steps on {settings.device}."
+        f"{data.description}, for {settings.max_steps:,} steps on {settings.device}."
     )
     if first_step:
         log.info("Resuming from step %d.", first_step)
@@ -121,10 +124,10 @@ def fit(
         steps=trainer.global_step,
         best_step=best.step,
         validation_score=best.score,
-        images_seen=trainer.global_step * math.prod(data.couples.shape),
+        images_seen=trainer.global_step * data.images_a_step,
         ranks=settings.ranks,
         precision=str(trainer.precision),
-        train_fingerprint=data.images.fingerprint,
+        train_fingerprint=data.fingerprint,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 import torch
 from lightning import Trainer
+from lightning.pytorch.trainer.states import TrainerStatus
 from torch import Tensor, distributed
 
 from twincaps.data.batches.batch import Batch
@@ -43,24 +44,24 @@ class Share:
         return 1
 
 
-class Steps:
+class Steps(Generic[Item]):
     """Draws without end, from the step that the Trainer has reached."""
 
-    def __init__(self, draw: Callable[[int, int, int], Draw], trainer: Trainer) -> None:
+    def __init__(self, draw: Callable[[int, int, int], Item], trainer: Trainer) -> None:
         self.draw, self.trainer = draw, trainer
 
-    def __iter__(self) -> Iterator[Draw]:
+    def __iter__(self) -> Iterator[Item]:
         trainer = self.trainer
         reached = trainer.global_step * trainer.accumulate_grad_batches
-        for step in itertools.count(0 if trainer.overfit_batches else reached):
+        for step in itertools.count(0 if trainer.overfit_batches else reached):  # type: ignore[attr-defined]
             yield self.draw(step, trainer.global_rank, trainer.world_size)
 
 
-class Epoch(Steps):
+class Epoch(Steps[Item]):
     """`length` steps. A Trainer with only `max_steps` has one epoch."""
 
     def __init__(
-        self, draw: Callable[[int, int, int], Draw], trainer: Trainer, length: int
+        self, draw: Callable[[int, int, int], Item], trainer: Trainer, length: int
     ) -> None:
         super().__init__(draw, trainer)
         self.length = length
@@ -71,7 +72,7 @@ class Epoch(Steps):
             return trainer.max_steps * trainer.accumulate_grad_batches
         return self.length
 
-    def __iter__(self) -> Iterator[Draw]:
+    def __iter__(self) -> Iterator[Item]:
         return itertools.islice(super().__iter__(), len(self))
 
 
@@ -88,6 +89,19 @@ class Loader(Generic[Item]):
         # Counted only once a batch is asked for, since Lightning starts passes that it never reads.
         first, self._made = self._made, self._made + self._length
         yield from map(self._batch, range(first, first + self._length))
+
+
+def running(trainer: Trainer | None) -> Trainer | None:
+    """A Trainer stays attached to a DataModule after it has ended."""
+    return trainer if trainer and trainer.state.status == TrainerStatus.RUNNING else None
+
+
+def training_loader(
+    draw: Callable[[int, int, int], Item], trainer: Trainer, length: int
+) -> Steps[Item]:
+    """`draw` gets the step, the rank and the number of ranks. An epoch has `length` steps."""
+    counts_epochs = trainer.max_steps < 0 or trainer.check_val_every_n_epoch
+    return Epoch(draw, trainer, length) if counts_epochs else Steps(draw, trainer)
 
 
 def own_rank() -> tuple[int, int]:

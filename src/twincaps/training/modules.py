@@ -1,17 +1,12 @@
 """LightningModules that train a Siamese model on couples, or as a classifier."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
-from torch.optim import AdamW, Optimizer
-from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from torchmetrics.functional.classification import (
     binary_accuracy,
     binary_auroc,
@@ -28,36 +23,22 @@ from twincaps.models.heads import AbsoluteDifference, VectorDifference
 from twincaps.models.siamese import Siamese
 from twincaps.training.loaders import Share
 from twincaps.training.objectives import Loss, needs_groups, objective_of, on_couples, on_embeddings
-from twincaps.training.saved_arguments import described, name_of, not_stored, restored
+from twincaps.training.saved_arguments import name_of, not_stored
+from twincaps.training.scheduled import (
+    DEFAULT_OPTIMIZER,
+    OptimizerFactory,
+    ScheduledModule,
+    SchedulerFactory,
+)
 from twincaps.training.schedules import one_cycle
 
-SCORE = "validation/accuracy"
-
 Couples = Batch | Sequence[Tensor]  # ours, or a DataLoader's (left, right, target)
-# A mapping is how a checkpoint describes one.
-OptimizerFactory = Callable[..., Optimizer] | Mapping[str, Any]
-SchedulerFactory = Callable[..., LRScheduler] | Mapping[str, Any]
-DEFAULT_OPTIMIZER = partial(AdamW, lr=3e-3, weight_decay=0.05)
 
 
-def make_schedule(
-    scheduler: Callable[..., LRScheduler], optimizer: Optimizer, steps: int
-) -> LRScheduler:
-    """A scheduler that names `steps` or `total_steps`, and has no value for it, gets the run's."""
-    wanted = inspect.signature(scheduler).parameters
-    names = [n for n in ("steps", "total_steps") if n in wanted]
-    length = {n: steps for n in names if wanted[n].default in (None, inspect.Parameter.empty)}
-    schedule = scheduler(optimizer, **length)
-    if isinstance(schedule, ReduceLROnPlateau):
-        raise UsageError(
-            "The schedule moves at every step, when there is no validation score for "
-            "ReduceLROnPlateau to read. Use callbacks=early_stopping, or another scheduler."
-        )
-    return schedule
+class _Module(ScheduledModule):
+    """In its validation, each image counts once on any number of ranks."""
 
-
-class _Module(LightningModule):
-    """The schedule, and a validation in which each image counts once on any number of ranks."""
+    model: Siamese
 
     def __init__(
         self,
@@ -66,39 +47,19 @@ class _Module(LightningModule):
         scheduler: SchedulerFactory,
         trust: bool,
     ) -> None:
-        super().__init__()
         model = Siamese.from_architecture(model, trust) if isinstance(model, Mapping) else model
-        self.model, self._optimizer, self._scheduler = model.train(), optimizer, scheduler
-        self.validation_metrics: dict[str, float] = {}
-        self.saved_arguments: dict[str, Any] = {
-            "model": model.architecture,
-            "optimizer": described(optimizer),
-            "scheduler": described(scheduler),
-        }
+        super().__init__(model, optimizer, scheduler)
 
     def forward(self, images: Tensor, others: Tensor | None = None) -> Tensor:
         """Embeddings, or with `others`, a logit for each couple."""
         return self.model(images, others)
 
-    @property
-    def make_optimizer(self) -> Callable[..., Optimizer]:
-        return restored("optimizer", self._optimizer)
-
-    def batch_loss(self, batch: Batch) -> Tensor:
-        raise NotImplementedError
-
     def judge(self, embeddings: Tensor, held_out: HeldOut) -> dict[str, float]:
         raise NotImplementedError
 
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[self.CHECKPOINT_HYPER_PARAMS_KEY] = self.saved_arguments
-
     def training_step(self, batch: Couples, batch_idx: int) -> Tensor:
         batch = self._as_batch(batch)
-        loss = self.batch_loss(batch)
-        rate = torch.tensor(float(self.trainer.optimizers[0].param_groups[0]["lr"]))
-        self.log_dict({"train/loss": loss, "train/lr": rate}, batch_size=len(batch.images))
-        return loss
+        return self.logged(self.batch_loss(batch), len(batch.images))
 
     def validation_step(self, batch: Share | Couples, batch_idx: int) -> None:
         if isinstance(batch, Share):
@@ -154,24 +115,6 @@ class _Module(LightningModule):
         metrics = {f"{split}/{name}": value for name, value in found.items()}
         self.log_dict(metrics, batch_size=1)
         return metrics
-
-    def configure_optimizers(self) -> Any:
-        steps = self.trainer.max_steps
-        steps = steps if steps >= 0 else self.trainer.estimated_stepping_batches  # type: ignore[assignment]
-        if not 0 <= steps < float("inf"):
-            raise UsageError("The schedule needs an end. Give the Trainer max_steps or max_epochs.")
-        trained = [p for p in self.parameters() if p.requires_grad]
-        optimizer = self.make_optimizer(
-            [
-                {"params": [p for p in trained if p.ndim > 1]},
-                {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
-            ]
-        )
-        if self.trainer.gradient_clip_val:
-            # A fused optimiser unscales as it steps, which is too late for clipping.
-            optimizer._step_supports_amp_scaling = False  # type: ignore[attr-defined]
-        schedule = make_schedule(restored("scheduler", self._scheduler), optimizer, max(1, steps))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
 class SiameseModule(_Module):

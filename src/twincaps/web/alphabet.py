@@ -14,7 +14,7 @@ from twincaps.formats.workspace import Workspace
 from twincaps.formats.workspace_records import Contents, Reference
 from twincaps.images.preparation import Pixels, Places
 from twincaps.models.siamese import Siamese
-from twincaps.pages.judging import Judge
+from twincaps.pages.reading.classifier import Classifier
 from twincaps.recognition.index import Index
 from twincaps.web.pictures import prepared
 
@@ -27,8 +27,8 @@ class Alphabet:
     index: Index
 
     @cached_property
-    def judge(self) -> Judge | None:
-        return Judge(self.index) if self.records else None
+    def classifier(self) -> Classifier | None:
+        return Classifier(self.index) if self.records else None
 
     def check_has_symbols(self) -> None:
         if not self.records:
@@ -66,7 +66,7 @@ class Alphabets:
         labels = [each.label for each in records]
         return References(
             labels,
-            [each.name for each in records],
+            labels,  # and not their names, which may be those of pages
             np.array(pixels),
             np.rint(np.array(places) / scales[:, None]).astype(np.int32),
             torch.stack(rows),

@@ -9,18 +9,18 @@ from fastapi.staticfiles import StaticFiles
 
 from twincaps.errors import StaleView, TwincapsError
 from twincaps.web.desk import Desk
-from twincaps.web.guard import Guard
+from twincaps.web.guard import API, Guard
 from twincaps.web.routes import alphabet, downloads, pages, workspace
 
 STATIC = Path(__file__).with_name("static")
 
 
-def application(desk: Desk, port: int) -> FastAPI:
+def application(desk: Desk, port: int, secret: str) -> FastAPI:
     app = FastAPI(openapi_url=None)  # whose pages would fetch their scripts from the network
     app.state.desk = desk
-    app.add_middleware(Guard, port=port)
+    app.add_middleware(Guard, port=port, secret=secret)
     for routes in (workspace, alphabet, pages, downloads):
-        app.include_router(routes.router, prefix="/api")
+        app.include_router(routes.router, prefix=API)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
 
     @app.exception_handler(TwincapsError)

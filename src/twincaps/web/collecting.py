@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 from twincaps.errors import TwincapsError
 from twincaps.formats.workspace import Workspace
 from twincaps.formats.workspace_records import Meaning, Reference
-from twincaps.images.decoding import opened
+from twincaps.images.decoding import encoded, opened
 from twincaps.images.fonts import drawn_characters
 from twincaps.images.preparation import Preparation
-from twincaps.pages.chart import cut_chart
-from twincaps.pages.labels import read_labels
+from twincaps.pages.alphabets.chart import cut_chart
+from twincaps.pages.alphabets.labels import read_labels
 from twincaps.recognition import meanings
 from twincaps.web.labels import as_label
-from twincaps.web.pictures import encoded, stored_picture
+from twincaps.web.pictures import stored_picture
 
 MAX_CHARACTERS = 2000
 
@@ -49,7 +49,7 @@ class Collector:
         if labels.strip():
             with _as_file("The list", labels.encode(errors="replace")) as path:
                 named = read_labels(path, len(found), "add the chart with no labels")
-        pairs = [(own[0], encoded(each.picture)) for own, each in zip(named, found, strict=True)]
+        pairs = [(own[0], encoded(each)) for own, each in zip(named, found, strict=True)]
         self._add(name, pairs, {label: text for label, text in named if text})
 
     def add_font(self, name: str, file: bytes, characters: str) -> None:
@@ -61,10 +61,13 @@ class Collector:
 
     def add_meanings(self, name: str, file: bytes) -> None:
         with _as_file(meanings.FILE_NAME, file) as path:
-            found = meanings.read_meanings(path.parent, self._labels())
-        if not found:
+            labels, found = meanings.read_symbols(path.parent, self._labels())
+        if not labels and not found:
             raise TwincapsError("none of its rows gives a text to a class of the alphabet.")
         with self.workspace.change(f"add {name}") as change:
+            for reference in change.contents.references.values():
+                if reference.label in labels:
+                    change.put(replace(reference, label=as_label(labels[reference.label])))
             for label, text in found.items():
                 change.put(Meaning(label, text and as_label(text)))
 

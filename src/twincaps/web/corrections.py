@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from twincaps.errors import TwincapsError
 from twincaps.formats.workspace import Change
 from twincaps.formats.workspace_records import Decision, Page, Reference
+from twincaps.images.decoding import encoded
 from twincaps.images.planes import Corners
-from twincaps.pages.draft import Draft
-from twincaps.pages.marks import Mark
+from twincaps.pages.reading.draft import Draft
 from twincaps.web.desk import Desk
 from twincaps.web.labels import as_label
-from twincaps.web.pictures import encoded, stored_picture
+from twincaps.web.pictures import stored_picture
 
 
 @dataclass(frozen=True)
@@ -43,21 +43,24 @@ class Corrector:
         if self.page.direction == "ttb":
             halves = (left, top, right, at), (left, at, right, bottom)
         with self._change("split a box") as (change, draft):
-            parts = [draft.boxes.within(draft.boxes.ink(box), half) for half in halves]
-            if not all(part.area for part in parts):
+            parts = [draft.boxes.ink(box).within(half) for half in halves]
+            if not all(part.pixels.area for part in parts):
                 raise TwincapsError("One side of that cut has no ink. Move it.")
             parts = parts[::-1] if self.page.direction == "rtl" else parts
-            return self._rebox(change, [box], [draft.boxes.tight(part) for part in parts])
+            return self._rebox(change, [box], [part.box for part in parts])
 
     def join(self, first: Corners, second: Corners) -> list[Corners]:
         with self._change("join two boxes") as (change, draft):
-            whole = Mark.joined([draft.boxes.ink(first), draft.boxes.ink(second)])
-            return self._rebox(change, [first, second], [draft.boxes.tight(whole)])
+            lefts, tops, rights, bottoms = zip(
+                *(draft.boxes.ink(own).box for own in (first, second)), strict=True
+            )
+            whole = min(lefts), min(tops), max(rights), max(bottoms)
+            return self._rebox(change, [first, second], [whole])
 
     def add(self, box: Corners) -> list[Corners]:
         """It shrinks to its ink, and takes the place of the boxes that it mostly covers."""
         with self._change("add a box") as (change, draft):
-            box = draft.boxes.tight(draft.boxes.ink(box))
+            box = draft.boxes.ink(box).box
             decisions = change.contents.decisions_on(self.page.number)
             covered = [each for each in decisions if _share_inside(each.box, box) > 0.5]
             if any(each.label is not None for each in covered):

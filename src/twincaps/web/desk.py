@@ -13,11 +13,13 @@ from twincaps.formats.workspace import Workspace
 from twincaps.formats.workspace_records import Contents, Decision, Page, Reference
 from twincaps.images.decoding import opened
 from twincaps.images.planes import Corners
+from twincaps.models.line_finder import LineFinder
 from twincaps.models.siamese import Siamese
-from twincaps.pages.draft import Draft
-from twincaps.pages.looks import check_reads_ink
+from twincaps.pages.reading.draft import Draft
+from twincaps.pages.reading.orientation import upright_draft
+from twincaps.pages.reading.spelling import Spelling
+from twincaps.pages.reading.templates import check_reads_ink
 from twincaps.pages.records import Transcription
-from twincaps.pages.spelling import Spelling
 from twincaps.web.alphabet import Alphabet, Alphabets
 
 OPEN_PAGES, MAX_PARTS = 3, 2000
@@ -35,9 +37,9 @@ class Sheet:
 
 
 class Desk:
-    def __init__(self, workspace: Workspace, model: Siamese) -> None:
+    def __init__(self, workspace: Workspace, model: Siamese, finder: LineFinder) -> None:
         check_reads_ink(model)
-        self.workspace, self.model = workspace, model
+        self.workspace, self.model, self._finder = workspace, model, finder
         self._alphabets, self._turn = Alphabets(workspace, model), threading.RLock()
         self._drafts: dict[Page, Draft] = {}
         self._sheets: dict[Page, Sheet] = {}
@@ -58,9 +60,9 @@ class Desk:
                 raise ImageError(f"it has {len(parts):,} pages, over the limit of {MAX_PARTS:,}")
             if is_plain := len(parts) == 1:
                 parts[0]()
-        name, stored = PurePosixPath(name).name, self.workspace.keep_scan(file)
+        name = PurePosixPath(name).name
         with self.workspace.change(f"add {name}") as change:
-            pages = change.contents.pages
+            pages, stored = change.contents.pages, self.workspace.keep_scan(file)
             if any((each.file, each.direction) == (stored, direction) for each in pages.values()):
                 raise TwincapsError("it is in the workspace already.")
             for part in range(1, len(parts) + 1):
@@ -83,11 +85,13 @@ class Desk:
             contents = self.workspace.contents
             alphabet, decisions = self._alphabets.of(contents), contents.decisions_on(page.number)
             if alphabet is not self._read_with:
+                if not self._read_with or not self._read_with.records:
+                    self._drafts = {}  # nothing told which way up they are
                 self._sheets, self._read_with = {}, alphabet
             if page not in self._sheets or self._sheets[page].decisions != decisions:
                 draft, spelling = self._draft(page), _spelling(contents)
-                reading = draft.read(alphabet.judge, spelling, decisions)
-                found = Transcription(page.name, page.part or 1, reading.lines, draft.size)
+                reading = draft.read(alphabet.classifier, spelling, decisions)
+                found = Transcription(page.name, page.part or 1, reading.lines, draft.page.size)
                 sheet = Sheet(found, spelling, decisions, alphabet.records, reading.nearest)
                 self._sheets[page] = sheet
             return self._sheets[page]
@@ -105,7 +109,9 @@ class Desk:
         if not (draft := self._drafts.pop(page, None)):
             picture = self.picture(page)
             with _named(page):
-                draft = Draft(picture, page.direction)
+                draft = upright_draft(
+                    picture, self._finder, page.direction, self.alphabet.classifier
+                )
         self._drafts = dict([*self._drafts.items(), (page, draft)][-OPEN_PAGES:])
         return draft
 

@@ -7,10 +7,10 @@ from zipfile import ZipFile
 
 from twincaps.formats.model_file import save_model
 from twincaps.formats.workspace_records import Page
+from twincaps.images.decoding import encoded
 from twincaps.images.shades import for_display
-from twincaps.pages.xml import as_xml
+from twincaps.pages.export.xml import as_xml
 from twincaps.web.desk import Desk
-from twincaps.web.pictures import encoded
 
 
 def write_alphabet(desk: Desk, file: Path) -> None:
@@ -36,8 +36,7 @@ def write_xml(desk: Desk, pages: Sequence[Page], kind: str, file: Path) -> None:
             taken.add(name.casefold())
             sheet = desk.read(page)
             archive.writestr(f"{name}.png", encoded(for_display(desk.picture(page))))
-            joint = sheet.spelling.joint
-            text = as_xml(kind, sheet.transcription, f"{name}.png", page.direction, joint)
+            text = as_xml(kind, sheet.transcription, f"{name}.png", page.direction, sheet.spelling)
             archive.writestr(f"{name}.{kind}.xml", text)
 
 

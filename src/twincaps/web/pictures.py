@@ -1,24 +1,17 @@
 """A reference's picture as a workspace keeps it: the file, a thumbnail, and its prepared pixels."""
 
-import io
 import json
 from dataclasses import asdict
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ImageOps
 
 from twincaps.formats.workspace_records import Picture
-from twincaps.images.decoding import opened
+from twincaps.images.decoding import encoded, opened
 from twincaps.images.preparation import Pixels, Places, Preparation
 from twincaps.images.shades import for_display
 
 THUMBNAIL = 128
-
-
-def encoded(picture: Image.Image, kind: str = "PNG") -> bytes:
-    content = io.BytesIO()
-    picture.save(content, kind, quality=90, compress_level=3)
-    return content.getvalue()
 
 
 def stored_picture(file: bytes, preparation: Preparation) -> Picture:

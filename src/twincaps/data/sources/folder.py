@@ -37,6 +37,12 @@ class Folder(DataSource):
         """The images that were listed under `split`. Those listed under none are in `train`."""
         return [_sample(entry) for entry in self._entries if (entry.split or "train") == split]
 
+    def file_name(self, name: str) -> str:
+        root, path = self.path.parent if self.path.is_file() else self.path, Path(name)
+        if path.is_relative_to(root):
+            return path.relative_to(root).as_posix()
+        return super().file_name(name)
+
     def load(self, split: str, preparation: Preparation) -> ImageSet:
         if preparation not in self._loaded:
             listed = [(name, sample) for name in SPLITS for sample in self.samples(name)]

@@ -6,7 +6,7 @@ from typing import Any
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
-from twincaps.training.modules import SCORE
+from twincaps.training.scheduled import SCORE
 
 
 class BestCheckpoint(Checkpoint):

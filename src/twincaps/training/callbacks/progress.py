@@ -8,7 +8,7 @@ from lightning import Callback, LightningModule, Trainer
 
 from twincaps.progress import log, progress_bar
 from twincaps.training.callbacks.pacing import may_read_device
-from twincaps.training.modules import SCORE
+from twincaps.training.scheduled import SCORE
 
 
 class Progress(Callback):

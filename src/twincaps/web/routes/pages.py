@@ -6,9 +6,9 @@ from fastapi import APIRouter, Body, Response, UploadFile
 from fastapi.responses import JSONResponse
 
 from twincaps.errors import TwincapsError
+from twincaps.images.decoding import encoded
 from twincaps.images.shades import for_display
 from twincaps.web import views
-from twincaps.web.pictures import encoded
 from twincaps.web.routes.parameters import (
     Box,
     Correcting,

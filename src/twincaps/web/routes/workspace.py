@@ -46,6 +46,12 @@ def undo(desk: OpenDesk, seen: int) -> Json:
     return done(desk)
 
 
+@router.post("/erase")
+def erase(desk: OpenDesk, seen: int) -> Json:
+    desk.workspace.erase(seen)
+    return done(desk)
+
+
 @router.post("/example")
 def add_example(desk: OpenDesk, collector: Collecting) -> Json:
     chart, page, labels = (EXAMPLE / name for name in ("chart.png", "page.jpg", "labels.txt"))

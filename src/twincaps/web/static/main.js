@@ -28,6 +28,11 @@ function show() {
 }
 
 byId("undo").onclick = () => change("undo");
+byId("erase").onclick = async () => {
+  const question = "Erase what you have deleted, for good? Nothing that you did before now can then be undone.";
+  byId("export-dialog").close();
+  if (confirm(question)) await change("erase");
+};
 byId("example").onclick = async ({ target }) => {
   target.disabled = true;
   await change("example", {}, () => history.pushState(null, "", "#pages"));
@@ -45,6 +50,8 @@ for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event
 addEventListener("unhandledrejection", ({ reason }) => tell(reason.message));
 addEventListener("hashchange", showAll);
 
+// The cookie holds the secret now, and the address bar need not show it.
+if (location.search) history.replaceState(null, "", `/${location.hash}`);
 watch(show);
 await refresh();
 // Not while a dialog is open: what it saves is then checked against what was there when it opened.

@@ -1,0 +1,1 @@
+"""References from a chart, or from the pages themselves."""

@@ -1,0 +1,1 @@
+"""A transcription as PAGE or ALTO, and its errors against a true text."""

@@ -1,0 +1,1 @@
+"""From a page's picture to its lines, in reading order, each as a straight picture."""

@@ -1,0 +1,53 @@
+"""Which way up a page is. The references tell, since symbols match them best when upright."""
+
+import numpy as np
+from PIL import Image
+
+from twincaps.models.line_finder import LineFinder
+from twincaps.pages.components import Component, side_by_side
+from twincaps.pages.layout.page import MUCH_INK, segment
+from twincaps.pages.reading.classifier import Classifier
+from twincaps.pages.reading.draft import Draft
+from twincaps.pages.reading.templates import prepared
+
+SAMPLE, LEAST_SAMPLE = 32, 6  # symbols
+STANDARD_ERRORS = 2.5  # by which a turn must beat the page as it is
+
+
+def upright_draft(
+    picture: Image.Image, finder: LineFinder, direction: str, classifier: Classifier | None
+) -> Draft:
+    drafts = {0: Draft(segment(picture, finder, direction))}
+    if not classifier:
+        return drafts[0]
+    if not drafts[0].page.lines or drafts[0].page.missed > MUCH_INK / 2:  # it may lie on its side
+        drafts[1] = Draft(segment(picture, finder, direction, 1))
+    fullest = min(drafts.values(), key=lambda own: own.page.missed + (not own.page.lines))
+    turns = _best_turns(fullest, classifier)
+    return drafts.get(turns) or Draft(segment(picture, finder, direction, turns))
+
+
+def _best_turns(draft: Draft, classifier: Classifier) -> int:
+    symbols = [
+        (line, symbol)
+        for line in draft.pictures
+        for group in side_by_side(line.components, 0)
+        if 0.5 < max((symbol := Component.joined(group)).width, symbol.height) / line.height < 2
+    ]
+    if len(symbols) < LEAST_SAMPLE:
+        return 0
+    search = classifier.search
+    chosen = np.random.default_rng(0).permutation(len(symbols))[:SAMPLE]
+    pixels = prepared([symbols[place] for place in chosen], search.model)
+    if pixels.shape[2] != pixels.shape[3]:
+        return 0
+    turned = (np.rot90(pixels, turns - draft.page.turns, (2, 3)).copy() for turns in range(4))
+    embeddings = search.model.embed(turned)
+    scores = search.rough_scores(embeddings)
+    scores = search.scores(embeddings, 1) if scores is None else scores
+    gains = (best := scores.max(1).reshape(4, -1)) - best[0]
+    turns = int(gains.mean(1).argmax())
+    if gains[turns].mean() <= STANDARD_ERRORS * gains[turns].std() / np.sqrt(len(chosen)):
+        return 0
+    # With few references, a turn may suit them better and still match nothing.
+    return turns if classifier.accepts(embeddings.chunk(4)[turns]).mean() > 0.5 else 0

@@ -1,0 +1,80 @@
+"""Set a page's symbols in lines of text: in logical order, and with word spaces."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from twincaps.pages.components import Component
+from twincaps.pages.layout.page import Page
+from twincaps.pages.layout.straightening import LinePicture
+from twincaps.pages.reading.spacing import gaps_of, word_spaces
+from twincaps.pages.reading.spelling import Spelling
+from twincaps.pages.records import Line, Symbol, box_round
+
+# What runs against the line's direction, in `Spelling.direction_of`'s letters, with _ for a space.
+AGAINST = {"rtl": re.compile(r"L(?:[LNS._]*[LN])?|N(?:S?N)*"), "ltr": re.compile(r"R(?:[RS._]*R)?")}
+
+
+class Placed(NamedTuple):
+    """`space` is whether a word starts here, if a person has said."""
+
+    ink: Component
+    symbol: Symbol
+    space: bool | None
+
+
+def set_lines(
+    page: Page, found: Mapping[LinePicture, list[Placed]], spelling: Spelling
+) -> list[Line]:
+    """`found` has the page's lines, its initials, and any lines that a person's boxes have made."""
+    gaps = [gaps_of([each.ink for each in own], line) for line, own in found.items()]
+    spaces = word_spaces(gaps) if spelling.has_word_spaces else [own > np.inf for own in gaps]
+    symbols = {
+        line.strip.line: _in_logical_order(own, wide.tolist(), page.direction, spelling)
+        for (line, own), wide in zip(found.items(), spaces, strict=True)
+    }
+    for number, initial in page.initials.items():
+        symbols[page.lines[number]] = symbols.pop(initial) + symbols[page.lines[number]]
+    order = list(page.lines)
+    for added in (line for line in symbols if line not in page.lines):
+        # After the nearest line that comes before it down the page.
+        x, y = added.baseline[0]
+        rises = [(y - own.level(x)) * (-1 if page.is_transposed else 1) for own in order]
+        aside = [max(own.left - x, x - own.right, 0) for own in order]
+        away = np.where(np.greater(rises, -added.height / 2), np.hypot(rises, aside), np.inf)
+        order.insert(away.argmin() + 1 if np.isfinite(away).any() else 0, added)
+    lines: list[Line] = []
+    for line in order:
+        record, own = page.record(line), symbols[line]
+        if line not in page.lines and lines:
+            record = replace(record, region=lines[-1].region)
+        if own:
+            lines.append(
+                replace(record, box=box_round(own), text=spelling.of_line(own), symbols=own)
+            )
+        elif page.is_given:
+            lines.append(record)
+    return lines
+
+
+def _in_logical_order(
+    placed: list[Placed], spaces: list[bool], direction: str, spelling: Spelling
+) -> list[Symbol]:
+    """`placed` runs from the left. Numbers in Hebrew do too, and so stay as they are."""
+    step = -1 if direction == "rtl" else 1
+    items: list[Placed | None] = []  # with None for a space
+    for each, space in zip(placed[::step], [False, *spaces[::step]], strict=False):
+        items += [None, each] if space else [each]
+    if spelling.mixes_directions(direction):
+        kinds = "".join(spelling.direction_of(each.symbol.label) if each else "_" for each in items)
+        for run in AGAINST[direction].finditer(kinds):
+            items[run.start() : run.end()] = items[run.start() : run.end()][::-1]
+    symbols = []
+    for place, item in enumerate(items):
+        if item:
+            space = items[place - 1] is None if item.space is None else item.space
+            symbols.append(replace(item.symbol, space_before=bool(place) and space))
+    return symbols

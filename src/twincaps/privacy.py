@@ -1,0 +1,49 @@
+"""Keep the folders of the user's machine out of the files that are made to be passed on."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+PATH_KEYS = ("path", "init", "model_path", "resume")
+
+
+def file_name(path: object) -> str:
+    """The last part of a path of any system."""
+    return PureWindowsPath(str(path)).name
+
+
+def without_folders(value: Any, key: str = "") -> Any:
+    """Settings, with each path cut down to its last part."""
+    if isinstance(value, dict):
+        return {name: without_folders(each, str(name)) for name, each in value.items()}
+    if isinstance(value, list):
+        return shown_overrides(value) if key == "overrides" else [*map(without_folders, value)]
+    return file_name(value) if isinstance(value, str) and _is_path(value, key) else value
+
+
+def shown_overrides(overrides: Iterable[str]) -> list[str]:
+    """Hydra's own only say where the job ran."""
+    shown = []
+    for each in overrides:
+        key, _, value = each.partition("=")
+        if not key.lstrip("+~").startswith("hydra."):
+            bare = value.strip("\"'")
+            is_path = _is_path(bare, key.rpartition(".")[2].lstrip("+~"))
+            shown.append(f"{key}={value.replace(bare, file_name(bare))}" if is_path else each)
+    return [text_without_folders(each) for each in shown]
+
+
+def text_without_folders(text: str, paths: Iterable[object] = ()) -> str:
+    """A message. A folder may have spaces in its name, so give the paths that it might name."""
+    known = {folder for path in (*paths, Path.cwd() / "x") for folder in Path(str(path)).parents}
+    for folder in sorted((f for f in known if f.name), key=lambda f: -len(str(f))):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return re.sub(r"(?<![\w.:/])(~|[A-Z]:)?([/\\][^/\\\s'\"]+)+[/\\]", "", text)
+
+
+def _is_path(value: str, key: str) -> bool:
+    is_rooted = PurePosixPath(value).is_absolute() or PureWindowsPath(value).is_absolute()
+    is_here = "/" in value and os.path.exists(value)  # noqa: PTH110 (Path raises on a long name)
+    return key in PATH_KEYS or is_rooted or is_here or value.startswith(("~/", "./", "../"))

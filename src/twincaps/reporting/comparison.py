@@ -1,0 +1,132 @@
+"""Each model's difference from a baseline model: comparison.csv, and its table in the report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from twincaps.errors import UsageError
+from twincaps.evaluation.differences import Counts, interval, paired_interval
+from twincaps.formats.metrics import Findings, Row
+from twincaps.keys import nearest
+from twincaps.reporting.runs import Series
+from twincaps.reporting.summary import headline_rows, protocol_name
+
+USUAL_BASELINE = "koch"
+TEXT_COLUMNS = ("Model", "Baseline", "Protocol", "Verdict")
+Point = tuple[str, int, int]  # a protocol, its ways and its shots
+Seeds = list[tuple[Findings, Row]]
+
+
+class Difference(NamedTuple):
+    """A row of comparison.csv. `seeds` is the fewer of the two models'."""
+
+    model: str
+    baseline: str
+    protocol: str
+    ways: int
+    shots: int
+    seeds: int
+    difference: float
+    low: float | None
+    high: float | None
+
+    @property
+    def verdict(self) -> str:
+        if self.low is None or self.high is None:
+            return "one seed: no claim"
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "cannot be told apart"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    pairs: list[tuple[Series, Series]]  # each model, and its baseline
+
+    @classmethod
+    def of(cls, series: Sequence[Series], baseline: str | None = None) -> "Comparison":
+        """Models meet a baseline on their own data. With none named, it is koch or the first."""
+        done = [one for one in series if one.finished]
+        named = _named(done, baseline) if baseline else []
+        if not baseline and not any(one.runs[0].is_trial for one in done):
+            named = sorted(done, key=lambda one: one.model != USUAL_BASELINE)
+        baselines = {one.source: one for one in reversed(named)}
+        others = (one for one in done if baselines.get(one.source, one) is not one)
+        return cls([(one, baselines[one.source]) for one in others])
+
+    def differences(self, headlines_only: bool = False) -> Iterator[Difference]:
+        for one, baseline in self.pairs:
+            ours, theirs = _by_point(one), _by_point(baseline)
+            own = headline_rows(one.finished[0])
+            headlines = {_point(row) for row in own if row["data"] == one.runs[0].data}
+            for point, seeds in ours.items():
+                if point in theirs and (point in headlines or not headlines_only):
+                    count = min(len(seeds), len(theirs[point]))
+                    mean = _accuracies(seeds).mean() - _accuracies(theirs[point]).mean()
+                    ends = _interval(seeds, theirs[point]) if count > 1 else (None, None)
+                    yield Difference(one.label, baseline.label, *point, count, float(mean), *ends)
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """A header and the headline differences, in points, or nothing if there are none."""
+        rows = [
+            [
+                *(each.model, each.baseline, protocol_name(each._asdict() | {"views": 1})),
+                f"{100 * each.difference:+.1f}",
+                "–"
+                if each.low is None or each.high is None
+                else f"{100 * each.low:+.1f} to {100 * each.high:+.1f}",
+                each.verdict,
+            ]
+            for each in self.differences(headlines_only=True)
+        ]
+        header = [*TEXT_COLUMNS[:3], "Difference", "95% interval", "Verdict"]
+        return [header, *rows] if rows else []
+
+
+def _named(series: Sequence[Series], name: str) -> list[Series]:
+    found = [one for one in series if one.label == name]
+    found = found or [one for one in series if one.model == name]
+    if not found:
+        near = f" The nearest is {nearest(name, [one.label for one in series])}." if series else ""
+        raise UsageError(
+            f"No finished run has the model {name}, so it cannot be the baseline.{near}"
+        )
+    if len({one.source for one in found}) < len(found):
+        rows = "; ".join(one.label for one in found)
+        raise UsageError(f"Several rows have the model {name}. Give --baseline one of: {rows}")
+    return found
+
+
+def _point(row: Row) -> Point:
+    return row["protocol"], row["ways"], row["shots"]
+
+
+def _by_point(one: Series) -> dict[Point, Seeds]:
+    """A run that is there twice, copied or evaluated again, is still one seed."""
+    distinct = {repr([each.about["seed"], each.rows]): each for each in one.finished}
+    points: dict[Point, Seeds] = {}
+    for findings in distinct.values():
+        for row in findings.select(split=one.split):
+            if row["ways"] > 1 and row["protocol"] != "open_set":  # whose false accepts differ too
+                points.setdefault(_point(row), []).append((findings, row))
+    return points
+
+
+def _accuracies(seeds: Seeds) -> np.ndarray:
+    return np.array([row["accuracy"] for _, row in seeds])
+
+
+def _interval(ours: Seeds, theirs: Seeds) -> tuple[float, float]:
+    everyone = ours + theirs
+    counts = [own for each, row in everyone if (own := each.counts(row)) is not None]
+    met = {own[0].tobytes() for own in counts}
+    classes = {each.about.get("classes") for each, _ in everyone}
+    if len(counts) == len(everyone) and len(met) == len(classes) == 1:
+        trials, right = counts[0][0], np.array([own[1] for own in counts], float)
+        return paired_interval(*(Counts(own, trials) for own in np.split(right, [len(ours)])))
+    # The classes cannot be paired, so each model's own interval counts in full.
+    errors = [
+        np.mean([row["high"] - row["low"] for _, row in own]) / 3.92 for own in (ours, theirs)
+    ]
+    return interval(_accuracies(ours), _accuracies(theirs), float(np.square(errors).sum()))
