@@ -1,55 +1,36 @@
-"""The chapter's five models, each over a short run of `train.py`, against the first release's."""
+"""The chapter's five models, each over a short run, in the process whose memory is measured."""
 
-import json
-import subprocess
-import tarfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from multiprocessing import get_context
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.measuring import (
-    DEVICE,
-    REHEARSAL,
-    Comparison,
-    median_seconds,
-    mixed_precision,
-    python,
-)
+from benchmarks.jobs import Job
+from benchmarks.measuring import DEVICE, REHEARSAL, Comparison, median_seconds, mixed_precision
 
-ROOT, FIRST_RELEASE = Path(__file__).parents[1], "88c93d5"
 MODELS = ("koch", "sabour", "deepcaps1", "deepcaps2", "stacked")
 STEPS, COUPLES = (1, 2) if REHEARSAL else (30, 32)
 SETTINGS = (
-    *("experiment=table", f"couples.batch_size={COUPLES}", f"trainer.max_steps={STEPS}"),
+    *("experiment=table", f"couples.batch_size={COUPLES}"),
     # So little evaluation that the peak of memory is training's.
-    *("trainer.validations=1", "evaluation.splits=[validation]", "evaluation.baselines=[]"),
-    *("evaluation.protocols=[verification]", "evaluation.images_per_class=2"),
-    *("evaluation.max_classes=40", "evaluation.trials=100"),
+    *("evaluation.images_per_class=2", "evaluation.max_classes=40", "evaluation.trials=100"),
 )
 
 
-def run(model: str, tree: Path) -> float:
+def run(model: str, *overrides: str) -> float:
     """The seconds of training, warm-up included."""
-    with TemporaryDirectory() as folder:
-        arguments = (*SETTINGS, f"model={model}", f"hydra.run.dir={folder}")
-        python(tree / "train.py", *arguments, PYTHONPATH=str(tree / "src"))
-        seconds = json.loads(Path(folder, "metrics.json").read_bytes())["train_seconds"]
+    from twincaps.training.allocator import keep_freed_memory
+
+    keep_freed_memory()  # as a job does
+    seconds = Job(*SETTINGS, f"model={model}", *overrides).fit(STEPS)
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that its memory does not count
+        peak = apart.submit(peak_operations).result()
     rate = 2 * COUPLES * STEPS / seconds
-    share = rate * operations_per_image(model) / peak_operations()
+    share = rate * operations_per_image(model) / peak
     print(f"    {rate:.1f} images/s, {share:.0%} of the matrix-product peak", flush=True)
     return seconds
-
-
-def released(model: str) -> float:
-    with TemporaryDirectory() as tree:
-        archive = Path(tree, "tree.tar")
-        subprocess.run(["git", "-C", ROOT, "archive", "-o", archive, FIRST_RELEASE], check=True)
-        with tarfile.open(archive) as files:
-            files.extractall(tree, filter="data")
-        return run(model, Path(tree))
 
 
 def operations_per_image(name: str) -> float:
@@ -71,9 +52,6 @@ def peak_operations() -> float:
 
 
 COMPARISONS = {
-    model: Comparison(
-        f"{STEPS} steps of {model}, {COUPLES} couples each",
-        {"now": partial(run, model, ROOT), FIRST_RELEASE: partial(released, model)},
-    )
+    model: Comparison(f"{STEPS} steps of {COUPLES} couples", {model: partial(run, model)})
     for model in MODELS
 }

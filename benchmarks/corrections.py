@@ -103,8 +103,10 @@ def served(model: str) -> Iterator[User]:
             [sys.executable, "-m", "twincaps", *command], stdout=subprocess.PIPE, text=True
         ) as server:
             try:
-                address = f"{server.stdout.readline().strip()}api/"
-                with httpx2.Client(base_url=address, timeout=None, trust_env=False) as client:
+                address = httpx2.URL(server.stdout.readline().strip())
+                routes = address.join("api/")
+                with httpx2.Client(base_url=routes, timeout=None, trust_env=False) as client:
+                    client.get(address)  # which sets the cookie
                     yield User(client)
             finally:
                 server.terminate()

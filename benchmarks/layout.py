@@ -2,8 +2,9 @@
 
 python -m benchmarks.layout FOLDER [--held-out] [--line-finder FILE]
 
-The folder has each page's picture, and its true lines as PAGE, ALTO or JSON. `--held-out` takes only
-the books that training on that folder holds out. Set OMP_NUM_THREADS=1 for the time of one core.
+The folder has each page's picture, and its true lines as PAGE, ALTO or JSON. `--held-out` takes
+only the books that training on that folder holds out.
+Set OMP_NUM_THREADS=1 for the time of one core.
 """
 
 import argparse

@@ -128,9 +128,14 @@ def _pretend_nccl():
     def moving_inputs(self, *inputs):
         return forward(self, *(move_data_to_device(each, gpu()) for each in inputs))
 
+    def synchronised(self, maps):
+        """Its own kernels are for CUDA alone. The host waits as they mask the ranks' counts."""
+        state.host_reads += self.training
+        return nn.BatchNorm2d.forward(self, maps)
+
     distributed.init_process_group = lambda _, device_id=None, **options: join("gloo", **options)
     distributed.all_reduce = all_reduce
     nn.parallel.DistributedDataParallel.forward = moving_inputs
-    nn.SyncBatchNorm.forward = nn.BatchNorm2d.forward  # its own kernels are for CUDA alone
+    nn.SyncBatchNorm.forward = synchronised
     DDPStrategy.determine_ddp_device_ids = lambda self: None
     DDPStrategy._register_ddp_hooks = lambda self: None

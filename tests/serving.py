@@ -80,7 +80,7 @@ def opened(folder="work", model=None):
 
 @contextmanager
 def serving(*arguments):
-    with started("serve", *arguments, "--no-browser", "--port=0") as server:
+    with started("serve", "--no-browser", "--port=0", *arguments) as server:
         deadline, (out, _) = time.monotonic() + PATIENCE, server.streams
         while not (out.exists() and out.read_text().endswith("\n")):
             assert server.process.is_alive() and time.monotonic() < deadline, server.result()

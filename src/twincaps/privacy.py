@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -12,6 +13,15 @@ PATH_KEYS = ("path", "init", "model_path", "resume")
 def file_name(path: object) -> str:
     """The last part of a path of any system."""
     return PureWindowsPath(str(path)).name
+
+
+def names_in_common_folder(paths: Iterable[str]) -> dict[str, str]:
+    """Each path, from the deepest folder that holds them all."""
+    parts = {path: Path(os.path.abspath(path)).parts for path in paths}  # noqa: PTH100 (no links)
+    levels = zip(*(own[:-1] for own in parts.values()), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    is_apart = shared < 2  # and so each would show its whole path
+    return {path: "/".join(own[-1 if is_apart else shared :]) for path, own in parts.items()}
 
 
 def without_folders(value: Any, key: str = "") -> Any:

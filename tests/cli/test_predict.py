@@ -1,11 +1,13 @@
 import csv
 import io
+import json
 import os
 import re
 import resource
 import shutil
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,13 +79,17 @@ def test_the_page_puts_the_least_certain_first():
 def test_enrolled_references_answer_as_their_folder_and_suit_another_model(finished_run):
     expected = answers("references", "query.png")
     call("enroll", "references", "saved.safetensors").succeeded()
-    call("enroll", "references", "old.safetensors", "--model=pretrained_v1").succeeded()
+    old = load_model()
+    old.preparation = replace(old.preparation, version=1)
+    save_model(old, "first.safetensors")
+    call("enroll", "references", "old.safetensors", "--model=first.safetensors").succeeded()
     shutil.rmtree("references")
-    assert answers("saved.safetensors", "query.png") == expected
+    stored = json.loads(json.dumps(expected).replace("references/", ""))
+    assert answers("saved.safetensors", "query.png") == stored
     model = finished_run / "model.safetensors"
     result = call("predict", "old.safetensors", "query.png", "--json", "--model", model)
     other = result.succeeded().records
-    assert "prepared by version 1, and this model has version 2" in result.err
+    assert "prepared by version 1, and this model has version 3" in result.err
     assert other[0]["label"] == "c01" and other[0]["score"] != expected[0]["score"]
 
 
@@ -170,11 +176,11 @@ def little_space():
 
 
 def test_a_full_disk_leaves_the_old_file():
-    call("enroll", "references/c00", "saved.safetensors").succeeded()
+    call("enroll", "references", "saved.safetensors").succeeded()
     old = Path("saved.safetensors").read_bytes()
     result = twincaps("enroll", "references", "saved.safetensors", prepare=little_space)
     result.failed(1, "Cannot write saved.safetensors")
-    assert Path("saved.safetensors").read_bytes() == old and not list(Path().glob(".*"))
+    assert Path("saved.safetensors").read_bytes() == old and not list(Path().glob(".*partial*"))
 
 
 @pytest.mark.parametrize(

@@ -37,11 +37,11 @@ def test_a_run_leaves_its_files(finished_run):
 
 
 def test_the_config_chooses_the_preparations_version_unless_a_file_does(finished_run):
-    assert load_model(finished_run / "model.safetensors").preparation.version == 2
+    assert load_model(finished_run / "model.safetensors").preparation.version == 3
     assert shipped_model("twincaps_small", "experiment=ablation").preparation.version == 1
-    train(*TINY, "data.preparation_version=3").failed(1, "version 3")
-    asked = ("model_path=pretrained_v1", "data.preparation_version=2")
-    call("evaluate", *asked).failed(2, "trained with the preparation version `1`")
+    train(*TINY, "data.preparation_version=4").failed(1, "version 4")
+    asked = ("model_path=pretrained", "data.preparation_version=2")
+    call("evaluate", *asked).failed(2, "trained with the preparation version `3`")
 
 
 def test_evaluate_gives_the_same_figures_again(finished_run):
@@ -124,7 +124,7 @@ def test_validation_touches_no_test_class(real_data, monkeypatch):
     (within,) = rows("run", protocol="within")
     assert within["accuracy"] >= 0.905
     (open_set,) = rows("run", protocol="open_set", ways=20)
-    assert open_set["threshold_held_out"] and 0.03 <= open_set["false_accept"] <= 0.08
+    assert open_set["threshold_held_out"] and 0.03 <= open_set["false_accept"] <= 0.055
 
 
 class OmniglotOfFewDrawings(Omniglot):

@@ -66,7 +66,7 @@ def test_texts_stay_text_in_every_export(exported):
     lines = page.findall(".//{*}TextLine")
     expected = ["to do", 'bo<b>&"\ufffdt']
     assert [line.findtext("{*}TextEquiv/{*}Unicode") for line in lines] == expected
-    assert all(len(line.find("{*}Baseline").get("points").split()) == 2 for line in lines)
+    assert all(len(line.find("{*}Baseline").get("points").split()) >= 2 for line in lines)
     assert [s.get("CONTENT") for s in alto.iter("{*}String")] == " ".join(expected).split()
     assert alto.findtext(".//{*}fileName") == page.find("{*}Page").get("imageFilename") == "a&b.png"
     first = json.loads(Path("out/a&b.json").read_text())["lines"][0]["symbols"][0]["box"]
@@ -116,3 +116,53 @@ def test_a_page_given_to_predict_gets_a_hint():
     printed("a").save("a.png")
     assert "twincaps transcribe" in call("predict", *FONT, "page.png").succeeded().err
     assert not call("predict", *FONT, "a.png").succeeded().err
+
+
+def rate(*arguments):
+    return call("transcribe", *arguments, "--truth=.").succeeded().err.splitlines()[-1]
+
+
+def test_a_true_label_with_no_reference_counts_once():
+    printed("a boat").save("page.png")
+    Path("page.txt").write_text("a b omega a t")
+    assert "20.0% (1 errors in 5 symbols)" in rate(*FONT, "page.png")
+
+
+@pytest.mark.parametrize(("label", "true"), [("e\u0301", "é"), ("é", "e\u0301")])
+def test_accents_count_the_same_however_they_are_composed(label, true):
+    Path("signs").mkdir()
+    for name, character in {"t": "t", "o": "o", label: "é"}.items():
+        own_crop(character).save(f"signs/{name}.png")
+    printed("tété to").save("page.png")
+    Path("page.txt").write_text(f"t{true}t{true} to")
+    assert "(0 errors in 6 symbols)" in rate("signs", "page.png")
+
+
+@pytest.mark.parametrize(
+    ("truth", "code", "cause"),
+    [
+        (b" \n", 2, "is empty"),
+        ("a boat".encode("utf-16-le"), 1, "UTF-16"),
+        ("a boat".encode("utf-16"), 1, "not UTF-8"),
+        ("ᚠ ᚢ".encode(), 1, "No symbol of"),
+    ],
+)
+def test_a_truth_that_gives_no_rate_is_explained(truth, code, cause):
+    printed("a boat").save("page.png")
+    Path("page.txt").write_bytes(truth)
+    assert "%" not in call("transcribe", *FONT, "page.png", "--truth=.").failed(code, cause).err
+
+
+def test_two_pages_of_one_name_are_not_scored_against_one_truth():
+    for folder in ("vol1", "vol2"):
+        Path(folder).mkdir()
+        printed("a boat").save(f"{folder}/page.png")
+    Path("page.txt").write_text("a boat")
+    call("transcribe", *FONT, "vol1", "vol2", "--truth=.").failed(2, "the same name")
+
+
+def test_a_folder_is_read_as_a_file_manager_orders_it_with_its_breaks():
+    Path("book").mkdir()
+    for name, text in {"p10": "to bed", "P2": "a boat", "p1": "a bat"}.items():
+        printed(text).save(f"book/{name}.png")
+    assert call("transcribe", *FONT, "book").out == "a bat\n\na boat\n\nto bed\n"

@@ -13,7 +13,7 @@ from tests.makers import glyph, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
 from twincaps.data import Preparation
-from twincaps.formats.shipped import SHIPPED, model_path
+from twincaps.formats.shipped import line_finder_path, model_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 
@@ -62,8 +62,8 @@ def test_a_file_cannot_run_what_it_names(description):
 def test_newer_versions_are_refused(description):
     with pytest.raises(TwincapsError, match=r"version 3.*Upgrade"):
         load_model(rewritten(description | {"format": 3}))
-    description["preparation"]["version"] = 3
-    with pytest.raises(TwincapsError, match=r"version 3.*Upgrade"):
+    description["preparation"]["version"] = 4
+    with pytest.raises(TwincapsError, match=r"version 4.*Upgrade"):
         load_model(rewritten(description))
 
 
@@ -122,12 +122,28 @@ def test_any_metadata_works_or_is_refused_with_a_message(description):
     assert min(outcomes["worked"], outcomes["refused"]) > 10
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_the_pretrained_model_is_small_and_in_half_precision(name):
-    assert model_path(name).stat().st_size < 10**7
-    assert {t.dtype for t in load_file(model_path(name)).values() if t.is_floating_point()} == {
-        torch.float16
-    }
+@pytest.mark.parametrize("place", [0.001, 0.3, 0.6, 0.99])
+def test_damage_anywhere_in_saved_references_is_refused(place):
+    recognizer = Recognizer.load()
+    recognizer.add("fehu", [glyph(number) for number in range(20)])
+    recognizer.save("saved.safetensors")
+    whole = Path("saved.safetensors").read_bytes()
+    start = int(place * len(whole))
+    for damaged in (
+        whole[:start] + bytes(9000) + whole[start + 9000 :],
+        whole.replace(b"fehu", b"fehv", 1),
+    ):
+        Path("saved.safetensors").write_bytes(damaged)
+        with pytest.raises(TwincapsError, match="damaged"):
+            Recognizer.load("saved.safetensors")
+
+
+@pytest.mark.parametrize(
+    ("path", "most"), [(model_path(None), 10**7), (line_finder_path(None), 2e6)]
+)
+def test_the_shipped_models_are_small_and_in_half_precision(path, most):
+    assert path.stat().st_size < most
+    assert {t.dtype for t in load_file(path).values() if t.is_floating_point()} == {torch.float16}
 
 
 def test_a_file_that_an_encoder_starts_from_goes_into_the_model_file():

@@ -115,3 +115,15 @@ def test_a_file_that_lacks_its_greater_part_is_refused_with_a_message(name, shar
     content = (AWKWARD / name).read_bytes()
     with pytest.raises(ImageError, match=r"not an image|cut off"):
         decode(content[: int(share * len(content))])
+
+
+def test_a_pdf_may_have_bytes_before_its_header():
+    content = (AWKWARD / "scan.pdf").read_bytes()
+    assert decode(b"Content-Type: application/pdf\r\n\r\n" + content) == decode(content)
+
+
+def test_each_picture_of_a_heif_is_a_page():
+    first, second = (Image.new("RGB", (64, side), "white") for side in (64, 96))
+    first.save("two.heic", save_all=True, append_images=[second], primary_index=1)
+    with opened("two.heic") as pages:
+        assert [page().size for page in pages] == [first.size, second.size]

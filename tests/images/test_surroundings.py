@@ -127,3 +127,21 @@ def test_a_neighbour_that_the_crop_cuts_through_is_left_out():
     left, top, right, bottom = ImageOps.invert(alone).getbbox()
     crop = pair.crop((left - 4, top - 4, right + 9, bottom + 4))
     assert likeness(SECOND(crop), SECOND(alone)) > 0.98 > likeness(FIRST(crop), FIRST(alone))
+
+
+@pytest.mark.parametrize("sides", [(30, 0, 0, 30), (0, 6, 0, 0), (12, 12, 0, 12)])
+def test_a_scanners_border_is_no_part_of_the_symbol(sides):
+    clean = Image.open(ROOT / "examples/symbols/references/fish.png").convert("L")
+    prepare = Preparation("ink", 48, 48)
+    for picture in (ImageOps.expand(clean, sides, 15), AWKWARD / "scan_border.png"):
+        assert likeness(prepare(picture), prepare(clean)) > 0.9
+    assert (
+        likeness(Preparation("ink", 48, 48, 2)(AWKWARD / "scan_border.png"), prepare(clean)) < 0.5
+    )
+
+
+def test_strokes_along_two_sides_of_a_close_crop_are_no_border():
+    symbol = Image.new("L", (90, 90), 255)
+    ImageDraw.Draw(symbol).line([(0, 3), (86, 3), (86, 90)], 0, 8)
+    ImageDraw.Draw(symbol).rectangle((15, 25, 62, 70), None, 0, 8)
+    assert np.array_equal(*(Preparation("ink", 48, 48, version)(symbol) for version in (2, 3)))

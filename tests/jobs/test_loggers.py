@@ -88,3 +88,13 @@ def test_many_loggers_and_a_users_own_go_on_after_a_resume():
     logged = [r for p in sorted(Path("own").rglob("metrics.csv")) for r in csv.DictReader(p.open())]
     assert [row["step"] for row in logged if row["train/loss"]] == list("0123")
     assert len({found["run_id"] for found in wandb_runs("run").values()}) == 1
+
+
+def test_a_sweep_that_gains_a_seed_keeps_one_summary_run():
+    names = []
+    for seeds in ("seed=0", "seed=0,1"):
+        twincaps(*SWEEP, *MICRO, "trainer.max_steps=1", "logger=wandb", seeds).succeeded()
+        names += [
+            path.name.rpartition("-")[2] for path in Path("sweep/wandb").glob("offline-run-*")
+        ]
+    assert len(names) == 2 and names[0] == names[1]

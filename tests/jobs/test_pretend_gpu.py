@@ -77,13 +77,18 @@ def test_every_protocol_and_command_runs(finished_run):
     assert "9 symbols of 3 classes" in on_gpu("discover", "page.png", "--out=kinds").out
 
 
-@pytest.mark.parametrize(("trainer", "groups"), [("gpu", 0), ("ddp", 1)])
-def test_only_a_step_that_logs_reads_from_the_device(trainer, groups):
+@pytest.mark.parametrize(
+    ("trainer", "groups", "waits"),
+    [(["gpu"], 0, 0), (["ddp", "+trainer.sync_batchnorm=false"], 1, 0), (["ddp"], 1, 1)],
+)
+def test_only_logging_and_synchronised_batchnorm_wait_for_the_device(trainer, groups, waits):
     steps = ("trainer.max_steps=8", "trainer.validations=1", "+trainer.log_every_n_steps=4")
-    on_gpu("train", *MICRO, *steps, f"trainer={trainer}", *callback(HostReads)).succeeded()
+    on_gpu(
+        "train", *MICRO, *steps, f"trainer={trainer[0]}", *trainer[1:], *callback(HostReads)
+    ).succeeded()
     for path in [Path("reads0.json"), *Path().glob("reads1.json")]:
         found = json.loads(path.read_text())
-        assert [bool(reads) for reads in found["reads"]] == [0, 0, 0, 1, 0, 0, 0]
+        assert [bool(reads) for reads in found["reads"]] == [*[waits] * 3, 1, *[waits] * 3]
         assert found["groups"] == groups
 
 

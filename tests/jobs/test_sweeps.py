@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import signal
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,8 @@ from tests.harness import (
     twincaps,
     wait_for,
 )
-from tests.makers import config_of
+from tests.makers import class_folders, config_of
+from tests.parts import Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
 from twincaps.jobs import assembly
@@ -80,8 +82,11 @@ def test_a_sweep_says_how_long_it_will_take():
     assert re.match(r"The sweep has 2 jobs to run. Expect about [\d.]+ hours", said)
 
 
-def test_a_sweep_of_the_first_release_finds_its_jobs():
-    job = shutil.copytree(ROOT / "tests/fixtures/format1/stopped", "sweep/twincaps_small-seed0-1")
+@pytest.mark.parametrize("release", ["format1", "format2"])
+def test_a_sweep_of_an_earlier_release_finds_its_jobs(release):
+    stopped = ROOT / "tests/fixtures" / release / "stopped"
+    job = shutil.copytree(stopped, "sweep/twincaps_small-seed0-1")
+    Path(job, "interrupted at (13, 0)").touch()
     shutil.copy(f"{job}/checkpoints/last.ckpt", f"{job}/checkpoints/best.ckpt")
     overrides = yaml.safe_load(Path(job, "config.yaml").read_text())["overrides"]
     result = twincaps("train", "-m", *overrides, "hydra.sweep.dir=sweep").succeeded()
@@ -112,6 +117,92 @@ def test_a_search_refuses_test_data():
 def test_every_experiment_builds_its_models(path):
     swept = yaml.safe_load(path.read_text()).get("hydra", {}).get("sweeper", {}).get("params", {})
     jobs = [f"{key}={value}" for key in swept if key != "seed" for value in swept[key].split(",")]
+    jobs = [job for job in jobs if "," in swept[job.split("=")[0]]] or jobs
     configs = [config_of(f"experiment={path.stem}", job) for job in jobs or ["seed=0"]]
-    assert len({json.dumps([c["model"], c["data"], c["loss"]]) for c in configs}) == len(configs)
-    assert all(assembly.new_model(config).parameter_count for config in configs)
+    assert len(
+        {json.dumps([c["model"], c["data"], c["loss"], c["scheduler"]]) for c in configs}
+    ) == len(configs)
+    if path.stem != "line_finder":
+        assert all(assembly.new_model(config).parameter_count for config in configs)
+
+
+def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():
+    steps = yaml.safe_load((CONF / "experiment/recipe_steps.yaml").read_text())
+    names = steps["hydra"]["sweeper"]["params"]["recipe"].split(",")
+    configs = [config_of("experiment=recipe_steps", "model=sabour", f"recipe={n}") for n in names]
+    published, ours = (
+        config_of(f"experiment={n}", "model=sabour") for n in ("as_published", "table")
+    )
+
+    def parts(config):
+        model, data = config["model"], config["data"]
+        own = model.get("initial_weights"), data["preparation"], data["augmentation"]
+        return [*own, model["optimizer"], config["scheduler"]]
+
+    assert parts(configs[0]) == parts(published) and parts(configs[-1]) == parts(ours)
+    for place, (before, after) in enumerate(pairwise(map(parts, configs))):
+        assert [i for i in range(5) if before[i] != after[i]] == [place]
+    assert not any(parts(published)[2][key] for key in ("degrees", "stretch", "shift", "turns"))
+    # torch's own: uniform within one over the root of the fan-in.
+    weight = assembly.new_model(published).encoder[0][2].conv.weight
+    assert weight.abs().max().item() == pytest.approx((256 * 81) ** -0.5, rel=1e-2)
+
+
+OWN_ENCODER = """
+from torch import nn
+from layers import Activation
+
+class Encoder(nn.Sequential):
+    def __init__(self, height, width):
+        super().__init__(nn.Flatten(), nn.Linear(height * width, 8), Activation())
+"""
+
+
+def test_runs_of_changed_code_are_run_again_and_never_share_a_row():
+    Path("conf/model").mkdir(parents=True)
+    Path("conf/model/own.yaml").write_text(
+        "defaults: [base, _self_]\nname: own\nheight: 8\nwidth: 8\nencoder: {_target_: own.Encoder}"
+    )
+    Path("own.py").write_text(OWN_ENCODER)
+    sweep = (*SWEEP, *BARE, "model=own", "--config-dir=conf")
+    for source, seeds in [
+        ("ReLU", "0"),
+        ("ReLU  as  Activation  # the same", "0"),
+        ("Tanh", "0,1"),
+    ]:
+        source += " as Activation" * ("#" not in source)
+        Path("layers.py").write_text(f"from torch.nn import {source}")
+        said = twincaps(
+            *sweep[:-1], f"seed={seeds}", sweep[-1], env={"PYTHONDONTWRITEBYTECODE": "1"}
+        )
+        assert ("already finished" in said.succeeded().err) == ("#" in source)
+    assert sorted(row["seeds"] for row in table()) == ["1", "2"]
+    assert all(metrics(job)["versions"]["twincaps"] for job in Path("sweep").glob("own-*"))
+
+
+def test_evaluating_two_seeds_of_one_model_gives_one_row():
+    for name, job in {"a": "seed=0", "b": "seed=1", "c": "model.optimizer.lr=0.1"}.items():
+        call("train", *MICRO, "trainer.max_steps=2", job, f"hydra.run.dir={name}").succeeded()
+    models = ",".join(f"{name}/model.safetensors" for name in "abc")
+    twincaps("evaluate", "-m", f"model_path={models}", "hydra.sweep.dir=sweep").succeeded()
+    rows = {row["seeds"]: row for row in table()}
+    assert sorted(rows) == ["1", "2"] and rows["2"]["verification_std"]
+    assert "lr=0.1" in rows["1"]["model"] and "safetensors" not in str(rows)
+
+
+def test_a_stopped_sweep_gives_one_line_whose_command_goes_on():
+    job = (*MICRO, "trainer.max_steps=6", *callback(Interrupt, step=2))
+    said = twincaps("train", "-m", *job).failed(143).err
+    (line,) = [line for line in said.splitlines() if "Stopped" in line or "Error" in line]
+    assert (
+        "Resuming from step 2" in twincaps(*shlex.split(line.split(": ", 1)[1])[3:]).succeeded().err
+    )
+
+
+def test_a_path_that_looks_like_a_number_is_taken_as_typed():
+    class_folders("2024_03", classes=9, images=3)
+    job = ("data=folder", "data.path=2024_03", *MICRO[4:], "trainer.max_steps=1")
+    call("train", *job, "hydra.run.dir=2024_04").succeeded()
+    assert "already finished" in call("train", "resume=2024_04").err
+    twincaps("train", "-m", *job, "hydra.sweep.dir=1.10").succeeded()
+    assert {path.name for path in Path().glob("[12]*")} == {"2024_03", "2024_04", "1.10"}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from hypothesis import strategies as st
 from tests.composing import chart, own_crop, photographed, printed, trimmed
 from tests.harness import call
 from twincaps import TwincapsError
-from twincaps.pages import discovery
+from twincaps.pages.alphabets import discovery
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.labels import read_labels
-from twincaps.recognition.meanings import read_meanings
+from twincaps.progress import log
+from twincaps.recognition.meanings import read_symbols
 
 CHARACTERS = "AiЫ%=ÖjΞHo!ж"
 
@@ -32,7 +34,7 @@ def test_a_chart_gives_its_symbols_whole_and_nothing_else(pictures, captions, ru
         picture = photographed(picture, 2, np.random.default_rng(0))
     rows = cut_chart(picture)
     assert [len(row) for row in rows] == [5, 5, 2]
-    found = [trimmed(cutout.picture).size for row in rows for cutout in row]
+    found = [trimmed(each).size for row in rows for each in row]
     np.testing.assert_allclose(found, [trimmed(each).size for each in pictures], atol=2)
 
 
@@ -45,6 +47,8 @@ def test_any_label_comes_back_as_text_and_names_no_file_outside(pictures):
     assert "<b>x" not in Path("out/contact-sheet.html").read_text()
     printed(CHARACTERS[:8], shift=15).save("page.png")
     assert call("transcribe", "out", "page.png").succeeded().out == " ".join(labels) + "\n"
+    answers = call("predict", "out", "out", "--json").succeeded().records
+    assert sorted(answer["label"] for answer in answers) == sorted(labels)
     call("cut", "chart.png", "out").failed(2, "never overwritten")
     call("cut", "page.png", "other", "--labels=chart.png").failed(1, "not UTF-8")
     assert not Path("other").exists()
@@ -89,7 +93,7 @@ def test_a_label_on_each_line_may_be_a_separator(labels):
 )
 def test_symbols_csv_as_people_save_it(content):
     Path("symbols.csv").write_bytes(content.encode())
-    found = read_meanings(Path(), ["fehu", "ur", "blot", "é"])
+    found = read_symbols(Path(), ["fehu", "ur", "blot", "é"]).meanings
     assert found == {"fehu": "ᚠ", "blot": None, "é": "="}
 
 
@@ -98,13 +102,15 @@ def test_symbols_csv_as_people_save_it(content):
     [
         ("fehu,ᚠ", "no header"),
         ("label,ignore\nfehu,maybe", "line 2: ignore is 'maybe'"),
+        ("label,txet\nfehu,f", "no column 'txet'. If you meant text"),
+        ("label,text,ingore\nfehu,f,", "no column 'ingore'"),
         ("label,text\nfehu,f\nfehu,v", "line 3: an earlier row"),
     ],
 )
 def test_an_ambiguous_symbols_csv_is_explained(content, phrase):
     Path("symbols.csv").write_text(content)
     with pytest.raises(TwincapsError, match=phrase):
-        read_meanings(Path(), ["fehu"])
+        read_symbols(Path(), ["fehu"])
 
 
 @pytest.mark.parametrize("batch", [1000, 20])
@@ -118,3 +124,10 @@ def test_discovered_folders_are_pure_and_read_their_own_page(monkeypatch, batch)
     assert sizes == sorted(Counter(true).values(), reverse=True)
     found = call("transcribe", "kinds", "page.png").succeeded().out.split()
     assert len(set(zip(true, found, strict=True))) == len(set(true)) == len(set(found))
+
+
+def test_a_column_of_notes_is_named_and_an_earlier_cuts_folders_get_their_labels(caplog):
+    Path("symbols.csv").write_text("label,text,notes\n~9,.,\na%2Fb~12,a/b,\nscan~1,s,\n")
+    with patch.object(log, "propagate", True):
+        found = read_symbols(Path(), ["~9", "a%2Fb~12", "scan~1"])
+    assert found.labels == {"~9": ".", "a%2Fb~12": "a/b"} and "notes" in caplog.text

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from rapidfuzz.distance import Levenshtein
 from scipy import ndimage
 
@@ -13,7 +13,7 @@ from tests.composing import SANS, SERIF, composed, own_crop, photographed, print
 from tests.makers import glyph, tiny_model
 from twincaps import Recognizer, TwincapsError, transcribe
 from twincaps.models.calibration import Calibration
-from twincaps.pages.components import MAX_MARKS
+from twincaps.pages.components import MAX_COMPONENTS
 
 TEXT = "Old oaks bow, so Sam said.\nA fox jumped the river\n"
 CHARACTERS = string.ascii_lowercase + "AOS.,"
@@ -108,9 +108,18 @@ def test_a_blank_page_has_no_lines_and_one_symbol_has_one(letters):
 
 
 def test_too_many_marks_are_refused(letters):
-    dots = np.tile(np.pad(np.zeros((3, 3), "uint8"), 3, constant_values=255), (150, 150))
-    with pytest.raises(TwincapsError, match=f"22,500 marks, over the limit of {MAX_MARKS:,}"):
-        transcribe(letters, dots)
+    line = np.asarray(printed("i" * 200, size=16, shift=2))[10:34]
+    with pytest.raises(TwincapsError, match=f"marks, over the limit of {MAX_COMPONENTS:,}"):
+        transcribe(letters, np.tile(line, (60, 1)))
+
+
+def test_with_no_text_shaper_a_combining_mark_is_refused_with_the_cause(monkeypatch):
+    monkeypatch.setattr(ImageFont.core, "HAVE_RAQM", False)
+    recognizer = Recognizer(tiny_model())
+    with pytest.raises(TwincapsError, match="FriBiDi"):
+        recognizer.add_font(SANS, "aq\u0301")
+    recognizer.add_font(SANS, "ae\u0301")
+    assert recognizer.labels == ["a", "é"]
 
 
 def test_a_font_that_lacks_a_character_names_it_and_adds_none():

@@ -12,7 +12,6 @@ from unittest.mock import patch
 import httpx2
 import pytest
 from omegaconf import OmegaConf
-from tests.project.surface import documented_keys
 
 from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
 from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
@@ -20,7 +19,7 @@ from tests.serving import serving
 from twincaps.cli.main import parser
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
-PAGES = [*GUIDES, *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*GUIDES, *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
 DOWNLOADS = re.compile(r"data=(omniglot|mnist)")
 
 
@@ -40,6 +39,9 @@ def cut_short(arguments):
     text, extra = " ".join(arguments), ["evaluation.trials=40"]
     if arguments[0] == "train":
         extra += [] if "trainer.max_steps=0" in text else SHORT[:2]
+    if "experiment=line_finder" in text:
+        few = ["data.composed=2", "data.batches.crops=2", "data.batches.validation_batches=1"]
+        return [*arguments, *SHORT[:2], *few, "data.symbols._target_=twincaps.data.Glyphs"]
     if "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
     elif arguments[0] == "train":
@@ -131,9 +133,12 @@ def test_links_lead_somewhere(page):
 
 def test_every_documented_key_exists():
     variants = [[], ["data=folder", "couples=listed", "logger=wandb"], ["data=omniglot"]]
+    variants += [["experiment=line_finder"], ["experiment=as_published"]]
     variants += [["model=backbone"], ["model=protonet", "data=omniglot_vinyals"]]
     configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
-    keys = documented_keys()
+    text = (ROOT / "docs/configuration.md").read_text().split("## Keys")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|", text, re.M)
+    keys = [key.strip("`") for row in rows for key in row.split(", ")]
     assert len(keys) > 30
     for key in keys:
         found = [OmegaConf.select(config, key, default=...) for config in configs]

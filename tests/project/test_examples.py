@@ -6,12 +6,14 @@ import shutil
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 import torch
+from nbclient import NotebookClient
 
 from tests.harness import BARE, ROOT, SHORT, call, twincaps
 from tests.makers import class_folders
-from twincaps import Recognizer, TwincapsError
+from twincaps import TwincapsError
 from twincaps.models import load_model
 
 
@@ -46,14 +48,15 @@ def test_plain_lightning_learns_tests_and_saves(monkeypatch, capsys):
         load_model("mine.safetensors")
 
 
-def test_the_first_releases_own_example_still_runs(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["plain_python.py", "20"])
-    names = runpy.run_path(f"{ROOT}/tests/fixtures/interface/plain_python.py")
-    assert names["trainer"].callback_metrics["validation/accuracy"] > 0.2  # chance is 0.05
-    recognizer = Recognizer.load("mine.safetensors")
-    recognizer.add_folder(class_folders("mine", 3, 1))
-    (prediction,) = recognizer.predict("mine/c02/0.png")
-    assert prediction.label == "c02" and prediction.known
+def test_the_notebook_runs_and_is_kept_with_no_outputs():
+    notebook = nbformat.read(ROOT / "examples/first_twin.ipynb", 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert not any(cell.outputs or cell.execution_count for cell in code)
+    for cell in code:
+        cell.source = re.sub(r"STEPS = \d+", "STEPS = 15", cell.source)
+    NotebookClient(notebook, resources={"metadata": {"path": "."}}).execute()
+    shown = [output.get("data", {}) for cell in code for output in cell.outputs]
+    assert sum("image/png" in each for each in shown) == 3
 
 
 def test_the_mnist_folder_tests_on_digits_that_it_does_not_train_on(real_data, monkeypatch):

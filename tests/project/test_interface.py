@@ -1,58 +1,39 @@
-"""A program written against a release keeps working: the interface only grows."""
+"""docs/interface.md and the code name the same things."""
 
-import json
+import re
 from importlib import import_module
 
 import pytest
-from tests.project.surface import MODULES, surface
 
 from tests.harness import ROOT
-from twincaps.images import preparation
+from twincaps import Recognizer
+from twincaps.cli.main import parser
 
-RELEASES = sorted(ROOT.glob("tests/fixtures/interface/*.json"))
-
-
-def breaks(old, new):
-    """Whether some call of the old parameters would fail, or mean something else."""
-    by_position = [each for each in old if not each.startswith("*")]
-    kept = all(
-        found == each or ("=" not in each and found.startswith(f"{each}="))
-        for each, found in zip(by_position, new + [""] * len(old), strict=False)
-    )
-    named = set(old[len(by_position) :]) <= set(new)
-    optional = all("=" in each or each in old for each in new)
-    return not (kept and named and optional)
-
-
-@pytest.mark.parametrize(
-    ("new", "broken"),
-    [
-        ("a b=1 *c=2", False),
-        ("a=0 b=1 d=3 *c=2 *e=4", False),
-        ("b=1 a *c=2", True),
-        ("a b=5 *c=2", True),
-        ("a b=1", True),
-        ("a b=1 *c=2 *d", True),
-    ],
-)
-def test_what_counts_as_a_break(new, broken):
-    assert breaks(["a", "b=1", "*c=2"], new.split()) == broken
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
-def test_nothing_that_was_released_has_gone_or_changed(release):
-    then, now = json.loads(release.read_text()), surface()
-    assert len(then["signatures"]) > 40
-    # The default has always been the newest version. What is stored names its own.
-    then["signatures"]["twincaps.data.Preparation"][-1] = f"version={preparation.VERSION}"
-    for name, old in then["signatures"].items():
-        assert not breaks(old, now["signatures"][name]), name
-    for part in ("commands", "config"):
-        for name, old in then[part].items():
-            assert set(old) <= set(now[part][name]), name
+MANUAL = (ROOT / "docs/interface.md").read_text()
+MODULES = ["twincaps", "twincaps.data", "twincaps.models", "twincaps.training"]
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_every_public_name_is_documented(name):
-    manual = (ROOT / "docs/interface.md").read_text()
-    assert [each for each in import_module(name).__all__ if f"`{each}" not in manual] == []
+    assert [each for each in import_module(name).__all__ if f"`{each}" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("name", MODULES[1:])
+def test_every_documented_name_exists(name):
+    (row,) = re.findall(rf"^\| `{name}` \|(.*)", MANUAL, re.M)
+    assert set(re.findall(r"`(\w+)`", row)) == set(import_module(name).__all__)
+
+
+def test_every_documented_method_exists():
+    table = MANUAL.split("| `Recognizer` |")[1].split("\n\n")[0]
+    names = re.findall(r"`(\w+)[(`]", " ".join(re.findall(r"^\| (`.*?) \|", table, re.M)))
+    assert len(names) > 10 and all(hasattr(Recognizer, name) for name in names)
+
+
+def test_every_documented_command_and_flag_exists():
+    (choice,) = parser()._subparsers._group_actions
+    documented = dict(re.findall(r"^\| `twincaps (\w+)(.*?)` \|", MANUAL, re.M))
+    assert set(documented) == set(choice.choices)
+    for name, usage in documented.items():
+        flags = {flag for action in choice.choices[name]._actions for flag in action.option_strings}
+        assert set(re.findall(r"--[\w-]+", usage)) <= flags

@@ -4,7 +4,6 @@ Never make a fixture again: a new format version gets a new folder.
 """
 
 import csv
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -12,16 +11,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+import yaml
 
-from tests.harness import AWKWARD, ROOT, call, metrics
+from tests.harness import AWKWARD, BARE, ROOT, TINY, call, metrics, twincaps
+from tests.parts import Interrupt, callback
 from twincaps import Recognizer
 from twincaps.data import Preparation
-from twincaps.formats.run_folder import read_config
-from twincaps.formats.shipped import model_path
+from twincaps.formats.line_finder_file import load_line_finder
 from twincaps.formats.split import read_split
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
+FORMAT_3 = ROOT / "tests/fixtures/format3"
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
 SURROUNDED = ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png", "float.tif"]
 
@@ -73,13 +74,45 @@ def test_saved_references_2_open_with_their_embeddings_and_places():
     assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
 
 
-def test_the_first_releases_pretrained_model_is_kept_and_its_runs_start_from_it():
-    digest = hashlib.sha256(model_path("pretrained_v1").read_bytes()).hexdigest()
-    assert digest.startswith("392386bd976d5f3c")
-    Path("config.yaml").write_text(
-        (FORMAT_1 / "stopped/config.yaml").read_text().replace("init: null", "init: pretrained")
+def test_preparation_3_gives_the_same_pixels():
+    awkward = (AWKWARD / name for name in [*SURROUNDED, "scan_border.png"])
+    pixels = Preparation("ink", 16, 16, 3).stacked(
+        [*(FORMAT_1 / name for name in IMAGES), *awkward]
     )
-    assert read_config(Path())["init"] == "pretrained_v1"
+    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_3 / "pixels.npz")["ink"], atol=1)
+
+
+def test_saved_references_with_a_checksum_and_line_finder_1_open():
+    expected = json.loads((FORMAT_3 / "expected.json").read_text())
+    recognizer = Recognizer.load(FORMAT_3 / "references.safetensors")
+    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
+    found = {match.label: match.score for match in prediction.ranked}
+    assert found == pytest.approx(expected["scores"], abs=1e-2)
+    finder = load_line_finder(FORMAT_3 / "line_finder.safetensors")
+    maps = finder(torch.linspace(-1, 0, 1024).view(1, 1, 32, 32))
+    assert maps.baseline.std().item() == pytest.approx(expected["baseline"], rel=1e-3)
+
+
+def test_the_withdrawn_models_name_gives_the_upgrade_step():
+    for command in ("verify a b --model=", "evaluate model_path=", "train init="):
+        call(*f"{command}pretrained_v1".split()).failed(2, "no longer shipped. Use `pretrained`")
+
+
+@pytest.mark.parametrize("is_first_release", [False, True])
+def test_a_stopped_run_that_began_from_it_resumes_with_no_before_rows(is_first_release):
+    job = (*TINY, *BARE, "couples.classes=2", "init=pretrained", *callback(Interrupt, step=1))
+    twincaps("train", *job, "hydra.run.dir=run").failed(143)
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    if is_first_release:
+        del config["evaluation"]["more_ways"]
+    else:
+        config["init"] = "pretrained_v1"
+    Path("run/config.yaml").write_text(yaml.safe_dump(config))
+    said = call("train", "resume=run").succeeded().err
+    assert "Resuming from step 1." in said and "leaves out its `before` rows" in said
+    found = metrics("run")
+    assert found["preparation"]["version"] == 1
+    assert not any("baseline" in row for row in found["results"])
 
 
 def test_split_1_is_read():
@@ -87,21 +120,23 @@ def test_split_1_is_read():
     assert [splits.count(name) for name in ("train", "validation", "test")] == [8, 6, 6]
 
 
-def test_checkpoint_1_resumes():
-    shutil.copytree(FORMAT_1 / "stopped", "run")
+@pytest.mark.parametrize(("release", "preparation"), [(FORMAT_1, 1), (FORMAT_2, 2)])
+def test_a_stopped_run_resumes(release, preparation):
+    shutil.copytree(release / "stopped", "run")
     shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")
     stopped = torch.load("run/checkpoints/last.ckpt", weights_only=True)
     result = call("train", "resume=run").succeeded()
     assert f"Resuming from step {stopped['global_step']}." in result.err
     assert metrics("run")["steps"] == 40 > stopped["global_step"]
-    assert metrics("run")["preparation"]["version"] == 1
+    assert metrics("run")["preparation"]["version"] == preparation
     ended = torch.load("run/checkpoints/last.ckpt", weights_only=True)
     assert max(state["step"] for state in ended["optimizer_states"][0]["state"].values()) == 40
 
 
-def test_metrics_1_are_reported():
-    call("report", FORMAT_1 / "finished", "--out", "report").succeeded()
+@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2])
+def test_metrics_1_are_reported(release):
+    call("report", release / "finished", "--out", "report").succeeded()
     with Path("report/results.csv").open() as file:
         reported = [float(row["accuracy"]) for row in csv.DictReader(file)]
-    stored = [row["accuracy"] for row in metrics(FORMAT_1 / "finished")["results"]]
+    stored = [row["accuracy"] for row in metrics(release / "finished")["results"]]
     assert reported == pytest.approx(stored, abs=1e-5)

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from safetensors.torch import load_file
 from scipy.special import expit, logit
 
+from tests.harness import ROOT
 from tests.makers import glyph, tiny_model
 from twincaps import Recognizer
 from twincaps.data import Omniglot
@@ -47,7 +48,7 @@ def accepted(model, references, queries, rate=0.05):
     return Acceptance(search).accepts(by_class, by_class.argmax(1), model.calibration, rate)
 
 
-@pytest.mark.parametrize("name", ["pretrained", "pretrained_v1"])
+@pytest.mark.parametrize("name", ["pretrained", ROOT / "tests/fixtures/format1/model.safetensors"])
 def test_a_class_scores_as_its_nearest_reference_but_in_a_first_release_file(name):
     recognizer, query = Recognizer.load(name), glyph(0, drawer=3)
     references = [glyph(1), glyph(0), glyph(2)]

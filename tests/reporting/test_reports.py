@@ -2,14 +2,17 @@ import csv
 import json
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
+from lxml import html
 
-from tests.harness import call, metrics
-from twincaps.reporting.pictures import Comparison
+from tests.harness import MICRO, call, metrics, rows
+from tests.makers import class_folders
+from twincaps.reporting.pictures import Disagreement
 from twincaps.reporting.runs import find_runs, group_runs
 from twincaps.reporting.table import Table
 
@@ -88,9 +91,7 @@ def test_two_models_are_compared_trial_by_trial(add_run):
         choices[wrong] = 1
         changed = {"gallery.outcomes": 1.0 - choices, "gallery.choices": choices}
         np.savez(path, **dict(np.load(path)) | changed)
-    comparison = Comparison.of(series())
-    assert re.search(r"deepcaps2 minus koch.*\+25\.0 points", comparison.sentence())
-    assert [len(axes.images) for axes in comparison.figure().axes] == [3 * 6, 2 * 6]
+    assert [len(axes.images) for axes in Disagreement.of(series()).figure().axes] == [3 * 6, 2 * 6]
 
 
 def test_no_runs_is_an_error():
@@ -123,3 +124,86 @@ def test_the_few_shot_table_has_intervals_preparations_and_the_published_rows(ad
     out = call("report", "runs").succeeded().out
     assert "| ink, 32×32 | 1 | 16.7 (0.0–100.0) | 10.0 (0.0–100.0) | 4.8 (" in out
     assert "| raw, 28×28 | – | 98.8 | 99.7 | 96.0 | 98.9 |" in out
+
+
+def table(path):
+    with Path(path).open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_difference_has_an_interval_only_with_two_seeds_of_each(add_run):
+    for model, accuracies in {"koch": [0.5, 0.51, 0.52], "b": [0.8, 0.81], "c": [0.9]}.items():
+        for seed, accuracy in enumerate(accuracies):
+            folder = add_run(f"{model}{seed}", accuracy, model, seed=10 * len(model) + seed)
+            (folder / "trials.npz").unlink()  # as a run with no counts
+    out = call("report", "runs", "--baseline=koch").succeeded().out
+    found = {
+        row["model"]: row for row in table("runs/comparison.csv") if row["protocol"] == "within"
+    }
+    assert " ".join(found["b"]) == "model baseline protocol ways shots seeds difference low high"
+    assert sorted(found) == ["b", "c"] and (found["c"]["low"], found["c"]["high"]) == ("", "")
+    assert (
+        float(found["b"]["low"])
+        < float(found["b"]["difference"])
+        == 0.295
+        < float(found["b"]["high"])
+    )
+    assert "one seed: no claim" in out
+    call("report", "runs", "--baseline=kock").failed(2, "The nearest is koch")
+
+
+@pytest.fixture(scope="module")
+def one_recipe_twice(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("equal")
+    job = (*MICRO, "trainer.max_steps=8", "trainer.validations=1", "evaluation.trials=200")
+    for seed, name in enumerate("aaabbb"):
+        own = (f"model.name={name}", f"seed={seed}", f"hydra.run.dir={folder}/{seed}")
+        call("train", *job, "evaluation.protocols=[verification,within]", *own).succeeded()
+    return folder
+
+
+def test_two_names_for_one_recipe_give_no_claim_and_the_rows_stand_in_for_the_runs(
+    one_recipe_twice,
+):
+    out = call("report", one_recipe_twice, "--baseline=a", "--out=runs").succeeded().out
+    found = table("runs/comparison.csv")
+    assert len(found) == 2 == out.count("cannot be told apart")
+    assert all(float(row["low"]) < 0 < float(row["high"]) for row in found)
+    call("report", "runs/results.csv", "--baseline=a", "--out=again").succeeded()
+    for ours, theirs in zip(found, table("again/comparison.csv"), strict=True):
+        for key in ("seeds", "difference", "low", "high"):
+            assert float(ours[key]) == pytest.approx(float(theirs[key]), abs=1e-4)
+    for name in ("table.md", "results.csv"):
+        assert Path("again", name).read_text().count("\n") == Path("runs", name).read_text().count(
+            "\n"
+        )
+    call("report", "runs/table.csv").failed(1, "not a report's results.csv")
+
+
+def test_a_copy_of_a_run_is_no_second_seed(one_recipe_twice):
+    for name, seed in enumerate([0, 0, 3, 4]):
+        shutil.copytree(one_recipe_twice / str(seed), f"runs/{name}")
+    call("report", "runs").succeeded()
+    assert {(row["seeds"], row["low"]) for row in table("runs/comparison.csv")} == {("1", "")}
+
+
+def test_a_report_lists_the_failed_trials_by_their_files_and_shows_the_commonest_confusion():
+    class_folders("mine", classes=14, images=4)
+    job = (
+        *MICRO[4:],
+        "trainer.max_steps=0",
+        "evaluation.protocols=[within]",
+        "evaluation.trials=300",
+    )
+    call("train", "data=folder", "data.path=mine", *job, "hydra.run.dir=run").succeeded()
+    (row,), failed = rows("run", split="test"), table("run/failed_trials.csv")
+    assert len(failed) == round(row["trials"] * (1 - row["accuracy"])) > 0
+    for each in failed:
+        files = [Path("mine", each[key]) for key in ("query", "true_reference", "chosen_reference")]
+        assert all(file.is_file() for file in files)
+        assert [f.parent.name for f in files] == [each["true_class"]] * 2 + [each["chosen_class"]]
+    pairs = Counter(frozenset([each["true_class"], each["chosen_class"]]) for each in failed)
+    first = html.parse("run/report.html").find(".//details//tr[td]")
+    *_, true, chosen, count = (cell.text for cell in first)
+    assert int(count) == pairs[frozenset([true, chosen])] == max(pairs.values())
+    assert len(first.findall(".//img")) == 3

@@ -57,11 +57,11 @@ def page(browser):
         context.on("request", lambda request: addresses.add(request.url.removeprefix("blob:")))
         own = context.new_page()
         own.refusals = 0
-        own.goto("/")
+        own.goto(server.address)
         expect(own.locator("#welcome")).to_be_visible()
         yield own
     assert [bool(REFUSAL.match(each)) for each in errors] == [True] * own.refusals, errors
-    assert all(address.startswith(server.address) for address in addresses)
+    assert all(address.startswith(server.address.split("?")[0]) for address in addresses)
 
 
 def choose(page, button, *files):
@@ -234,3 +234,15 @@ def test_a_second_tab_is_told_of_a_change_and_does_not_overwrite_it(page):
     page.refusals = 1
     expect(other.locator("#messages")).to_contain_text("another tab")
     expect(other.locator("#classes b")).to_have_text(["mine", "b"])
+
+
+def test_the_secret_leaves_the_address_bar_and_what_is_deleted_can_be_erased(page):
+    assert "token" not in page.url
+    page.click("#example")
+    page.click("#delete-page")
+    expect(page.locator("#delete-page")).to_be_hidden()
+    page.on("dialog", lambda question: question.accept())
+    page.click("#export")
+    page.click("#erase")
+    expect(page.locator("#undo")).to_be_disabled()
+    assert not list(Path("work/scans").iterdir())

@@ -184,5 +184,5 @@ def test_the_xml_is_valid_and_names_and_labels_stay_text(real_data, kind):
     (schema,) = (real_data / "schemas").glob(f"{kind}*.xsd")
     etree.XMLSchema(file=str(schema)).assertValid(tree)
     texts = tree.xpath("//@CONTENT | //*[local-name()='Unicode']/text()")
-    assert "<b>x" in texts and any(text.startswith("../x =1+1") for text in texts)
+    assert "<b>x" in texts and any(text.startswith("../x·=1+1") for text in texts)
     assert [path.name for path in Path().iterdir()] == ["work"]

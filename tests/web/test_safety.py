@@ -4,19 +4,29 @@ import shutil
 import signal
 import socket
 import sqlite3
+import time
+import webbrowser
+from collections import defaultdict
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
 import pytest
 
-from tests.harness import ROOT, call
+from tests.composing import printed
+from tests.harness import ROOT, call, started, wait_for
 from tests.serving import Tab, opened, serving
+from twincaps.images.decoding import encoded
+from twincaps.models import load_model, save_model
 
 
 def tab_on(server):
-    return Tab(httpx2.Client(base_url=f"{server.address}api/", timeout=120, trust_env=False))
+    routes = httpx2.URL(server.address).join("api/")
+    client = httpx2.Client(base_url=routes, timeout=120, trust_env=False)
+    client.get(server.address).raise_for_status()
+    return Tab(client)
 
 
 def test_a_change_survives_a_kill_and_a_second_server_is_refused():
@@ -112,11 +122,88 @@ def test_a_workspace_that_cannot_be_used_is_named_and_left_alone():
     assert Path("work/workspace.sqlite3").read_text() == "damaged " * 50
 
 
-@pytest.mark.parametrize("model", ["pretrained", "pretrained_v1"])
-def test_workspace_1_opens_whole_with_either_preparation(model):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_workspace_1_opens_whole_with_any_preparation(version):
+    model = load_model()
+    model.preparation = replace(model.preparation, version=version)
+    save_model(model, "model.safetensors")
     shutil.copytree(ROOT / "tests/fixtures/format1/workspace", "work")
-    with opened(model=model) as tab:
+    with opened(model="model.safetensors") as tab:
         assert tab.classes() == {"a": 1, "b": 1, "o": 1, "t": 1, "zero": 1}
         assert tab.client.get("export/text").text == "ab0a\n"
         tab.post("undo")
         assert tab.client.get("export/text").text == "ab0at\n"
+
+
+def test_with_no_secret_no_route_shows_or_changes_the_work(tab):
+    tab.add_font("ab")
+    routes = tab.client.app.openapi()["paths"]
+    assert len(routes) > 20
+    for cookies, token in [({}, None), ({"twincaps-8000": "0"}, "é"), ({}, "1" * 48)]:
+        tab.client.cookies = cookies
+        for path, methods in routes.items():
+            for method in methods:
+                address = "http://127.0.0.1:8000" + path.format_map(defaultdict(lambda: 1))
+                answer = tab.client.request(method, address, params={"token": token, "seen": 1})
+                assert answer.status_code == 403 and "set-cookie" not in answer.headers, path
+    assert "set-cookie" not in tab.client.get("http://127.0.0.1:8000/").headers
+
+
+def noting_the_browsers_address():
+    webbrowser.open = lambda address: Path("opened").write_text(address)
+
+
+def test_the_browser_gets_the_secret_through_a_private_file_and_tabs_outlive_a_restart(free_port):
+    with started(
+        "serve", "work", f"--port={free_port}", prepare=noting_the_browsers_address
+    ) as server:
+        wait_for("opened", server)
+        while not (given := Path("opened").read_text()):
+            time.sleep(0.02)
+        server.address = server.streams[0].read_text().strip()
+        file = Path(urlsplit(given).path)
+        assert given.startswith("file:") and server.address.split("=")[1] not in given
+        assert server.address in file.read_text() and file.stat().st_mode & 0o077 == 0
+        tab = tab_on(server)
+    with serving("work", f"--port={free_port}"):
+        assert tab.get("workspace")["revision"] == 0
+
+
+def test_a_workspace_old_or_new_is_its_owners_alone():
+    shutil.copytree(ROOT / "tests/fixtures/format1/workspace", "old")
+    Path("shared").mkdir(0o755)
+    Path("shared/notes.txt").touch(0o644)
+    for folder in ("old", "new", "shared"):
+        with opened(folder) as tab:
+            tab.add_page("a bat")
+    public = [str(path) for path in Path().rglob("*") if path.stat().st_mode & 0o077]
+    assert sorted(public) == ["shared", "shared/notes.txt"]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_scans_with_no_database_are_no_empty_workspace(damage):
+    shutil.copytree(ROOT / "tests/fixtures/format1/workspace", "work")
+    damage(Path("work/workspace.sqlite3"))
+    for _ in range(2):
+        call("serve", "work").failed(1, "has scans, but its workspace.sqlite3 is empty or missing")
+
+
+def test_an_alphabet_names_no_page_and_erasing_leaves_no_trace_of_a_deleted_one(tab):
+    def stored():
+        return b"".join(path.read_bytes() for path in Path("work").rglob("*") if path.is_file())
+
+    tab.add_font("abot")
+    tab.add_page("a boat", name="kept.png")
+    tab.add_page("to bat", name="telltale.png")
+    tab.post("pages/2/confirm", symbols=[(tab.symbols(2)[0]["box"], "t")])
+    drawing = encoded(printed("k"))
+    tab.post("alphabet/drawing", drawing, label="unwanted")
+    tab.post("classes/delete", label="unwanted")
+    tab.post("pages/2/delete")
+    assert b"telltale" not in tab.client.get("export/alphabet").content
+    traces = b"telltale", b"unwanted", drawing[100:200], encoded(printed("to bat", shift=3))
+    assert all(trace in stored() for trace in traces)
+    tab.post("erase")
+    assert not any(trace in stored() for trace in traces)
+    assert (tab.labels(), tab.classes()["t"]) == ("a boat", 2)
+    tab.refused("nothing to undo", "undo")

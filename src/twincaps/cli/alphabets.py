@@ -19,7 +19,7 @@ from twincaps.reporting.escaping import for_terminal
 
 def cut(arguments: Namespace) -> None:
     inputs = [arguments.chart, *filter(None, [arguments.labels])]
-    folder = ReferenceFolder(arguments, Source("cut", [arguments.chart]), inputs)
+    folder = ReferenceFolder(arguments, Source("cut", inputs), inputs)
     pictures = []
     for rows in each_page(arguments.chart, lambda _, picture: cut_chart(picture)):
         if isinstance(rows, Failure):

@@ -6,14 +6,15 @@ from twincaps.cli.answers import Answer, Failure, Output
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
-from twincaps.privacy import file_name, text_without_folders
+from twincaps.privacy import file_name, names_in_common_folder, text_without_folders
 from twincaps.reporting.html import as_picture, picture_address, web_page
 
 MAX_SHOWN = 500
 
 
 class Page(Output):
-    def __init__(self, file: OutputFile, references: References) -> None:
+    def __init__(self, file: OutputFile, references: References, queries: list[str]) -> None:
+        self._names = names_in_common_folder(queries)
         self._file, self._total = file, 0
         keys = zip(references.labels, references.names, strict=True)
         self._references = dict(zip(keys, references.pixels, strict=True))
@@ -34,7 +35,7 @@ class Page(Output):
             return
         rows = [
             {
-                "path": file_name(answer.query),
+                "path": answer.query.named(self._names),
                 "picture": _address(answer.pixels),
                 "prediction": answer.prediction,
                 "nearest": [

@@ -3,8 +3,8 @@
 import csv
 import json
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from twincaps.images.preparation import Pixels
@@ -21,6 +21,9 @@ class Query:
 
     def __str__(self) -> str:
         return f"{self.path}, page {self.page}" if self.page else self.path
+
+    def named(self, names: Mapping[str, str]) -> str:
+        return str(replace(self, path=names[self.path]))
 
     def record(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if value is not None}

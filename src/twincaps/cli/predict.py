@@ -30,7 +30,7 @@ def predict(arguments: Namespace) -> None:
 
         source, inputs = Source("predict", arguments.queries), input_files(arguments, index)
         file = OutputFile(arguments.html, source, [*inputs, *queries], arguments.overwrite)
-        outputs.append(Page(file, index.references))
+        outputs.append(Page(file, index.references, queries))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())
     else:

@@ -10,7 +10,7 @@ from twincaps.formats.outputs import OutputFile
 from twincaps.images.shades import best_shade, for_display
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Line, Transcription
-from twincaps.privacy import file_name
+from twincaps.privacy import names_in_common_folder
 from twincaps.reporting.html import picture_address, web_page
 
 LONGEST_SIDE, MARGIN = 1600, 6
@@ -19,12 +19,15 @@ LONGEST_SIDE, MARGIN = 1600, 6
 class ProofPage:
     """With no `spelling`, it draws the lines on the whole page."""
 
-    def __init__(self, file: OutputFile, direction: str, spelling: Spelling | None) -> None:
+    def __init__(
+        self, file: OutputFile, paths: list[str], direction: str, spelling: Spelling | None
+    ) -> None:
+        self._names = names_in_common_folder(paths)
         self._file, self._direction, self._spelling = file, direction, spelling
         self._pages: list[dict[str, Any]] = []
 
     def add(self, query: Query, page: Transcription, picture: Image.Image) -> None:
-        shown: dict[str, Any] = {"name": file_name(query), "warnings": page.warnings}
+        shown: dict[str, Any] = {"name": query.named(self._names), "warnings": page.warnings}
         if self._spelling:
             grey = for_display(best_shade(picture))
             shown["lines"] = [_shown(own, grey) for own in page.lines]

@@ -37,7 +37,7 @@ class ReferenceFolder:
             self._outputs.check(self._earlier, source)
             if bare := [own for own in self._folder.glob("[!.]*/") if not any(own.iterdir())]:
                 raise OutputRefused(
-                    f"{bare[0]} is there already, so {self._folder} is not overwritten. "
+                    f"{bare[0]} is there already, so {self._folder} is never overwritten unasked. "
                     "Name a new folder, or pass --overwrite."
                 )
 

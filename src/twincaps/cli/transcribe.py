@@ -59,7 +59,7 @@ def _read_all(
         file = OutputFile(
             arguments.html, Source("pages", arguments.pages), inputs, arguments.overwrite
         )
-        proof = ProofPage(file, arguments.direction, spelling)
+        proof = ProofPage(file, paths, arguments.direction, spelling)
 
     def work(query: Query, scan: Scan) -> tuple[Query, Transcription]:
         if files:

@@ -1,26 +1,23 @@
 """The line finder's file: its weights, and how wide its layers are."""
 
-import json
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
 
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike, write_whole
-from twincaps.formats.model_file import MALFORMED, checksum, stored_weights
+from twincaps.formats.model_file import MALFORMED
 from twincaps.formats.shipped import line_finder_path
-from twincaps.formats.versions import check_format
+from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
 from twincaps.models.line_finder import LineFinder
 
 FORMAT, KEY = 1, "twincaps_line_finder"
 
 
 def save_line_finder(model: LineFinder, path: PathLike, half: bool = False) -> None:
-    weights, description = stored_weights(model, half), {"format": FORMAT, **model.architecture}
-    metadata = json.dumps(description | {"checksum": checksum(description, weights)})
-    write_whole(path, save(weights, {KEY: metadata}))
+    description = {"format": FORMAT, **model.architecture}
+    write_whole(path, with_checksum(stored_weights(model, half), KEY, description))
 
 
 def load_line_finder(path: PathLike | None = None) -> LineFinder:
@@ -40,12 +37,7 @@ def load_line_finder(path: PathLike | None = None) -> LineFinder:
 
 
 def _read(path: Path) -> LineFinder:
-    with safe_open(path, "pt") as file:
-        description = json.loads(file.metadata()[KEY])
-        check_format(path, description.get("format"), FORMAT)
-        weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    if description["checksum"] != checksum(description, weights):
-        raise ValueError("its checksum fails")
+    description, weights = read_checked(path, KEY, FORMAT)
     with torch.device("meta"):  # which takes no memory, whatever the file claims
         model = LineFinder(description["widths"], description["dilations"])
     model.load_state_dict(weights, assign=True)

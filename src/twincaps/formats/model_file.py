@@ -1,15 +1,12 @@
 """One file is the model: weights, architecture, preparation, calibration and any references."""
 
-import hashlib
-import json
 import math
 import threading
 from dataclasses import asdict
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.utils.hooks import RemovableHandle
 
@@ -18,11 +15,11 @@ from twincaps.files import PathLike, write_whole
 from twincaps.formats.outside_parts import attachments, portable_blueprints, unpacked
 from twincaps.formats.references import PREFIX, References
 from twincaps.formats.shipped import model_path
-from twincaps.formats.versions import check_format
+from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Pooling, Siamese
 
-FORMAT = 3
+FORMAT = 2
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
 
 
@@ -45,28 +42,7 @@ def model_file(model: Siamese, references: References | None = None, half: bool 
     if references:
         description["references"], own = references.stored()
         tensors |= own
-    tensors |= attachments(model)
-    description = json.loads(json.dumps(description))  # as it will be read
-    description["checksum"] = checksum(description, tensors)
-    return save(tensors, {"twincaps": json.dumps(description)})
-
-
-def stored_weights(model: nn.Module, half: bool) -> dict[str, Tensor]:
-    return {
-        name: (value.half() if half and value.is_floating_point() else value)
-        .cpu()
-        .clone(memory_format=torch.contiguous_format)
-        for name, value in model.state_dict().items()
-    }
-
-
-def checksum(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
-    described = {key: value for key, value in description.items() if key != "checksum"}
-    digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()
+    return with_checksum(tensors | attachments(model), "twincaps", description)
 
 
 def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
@@ -81,17 +57,10 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
             f"There is no model file {path}. Give a run's model.safetensors, or `pretrained`."
         )
     try:
-        with safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {}).get("twincaps", "{}"))
-            check_format(path, description.get("format"), FORMAT)
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        has_none = description["format"] < 3 and "checksum" not in description
-        is_whole = has_none or description["checksum"] == checksum(description, tensors)
+        description, tensors = read_checked(path, "twincaps", FORMAT)
         own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
         model = _model(description, tensors, trust)
         references = References.from_stored(description["references"], own, model) if own else None
-        if not is_whole:  # said last, since a fault that has a name is of more help
-            raise ValueError("its checksum fails")
     except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is not a twincaps model file "

@@ -89,7 +89,9 @@ class Outputs:
                     cause = "was made from other files"
                 elif self._written[_digest(name)]:
                     cause = "has been changed since twincaps wrote it"
-                raise OutputRefused(f"{path} {cause}, so it is not overwritten. {self._remedy}")
+                raise OutputRefused(
+                    f"{path} {cause}, and is never overwritten unasked. {self._remedy}"
+                )
 
     def write(self, files: Mapping[str, str | bytes], source: Source) -> None:
         """All of them, or if one is refused or the disk is full, none."""

@@ -41,9 +41,12 @@ class LayoutFile:
                 f"{size[0]}×{size[1]}. Was the picture turned or cropped since?"
             )
         step = -1 if downwards else 1
+
+        def placed(points: Curve) -> Curve:
+            return np.asarray((points * scale).clip(0, size)[:, ::step])
+
         entries = [
-            (*((own * scale).clip(0, size)[:, ::step] for own in (outline, baseline)), region)
-            for outline, baseline, region in self.entries
+            (placed(outline), placed(base), region) for outline, base, region in self.entries
         ]
         levels = [own[:, 1].mean() for _, own, _ in entries if len(own)]
         steps = np.abs(np.diff(levels))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
 
 from twincaps.data.layouts.lines import (
@@ -20,8 +20,13 @@ from twincaps.models.line_finder import LineFinder
 
 FIRST_PIXELS, MOST_PIXELS = 400_000, 8_000_000  # of the first look at a page, and of any
 MARGIN = 16
-NEAR_ENOUGH = 1.15  # how far the usual line's height may be from the best
+# How far the usual line's height may be from the best, at each look. A lone line seems taller the
+# smaller it is made, so chasing its height would never end.
+NEAR_ENOUGH = (1.15, 1.5, 1.5)
 LARGE, COARSER = 1.8, 0.4  # lines so many times the usual one are sought again at this size
+WORD = 2.5  # line heights
+LONE_SYMBOL = 0.04  # of the picture's shorter side: the least height, where there is no word
+FAINT = 0.3  # the contrast below which writing may only be showing through
 MARKED, SURE = 0.35, 0.6  # the probability of a baseline's every pixel, and of its columns' mean
 
 
@@ -40,9 +45,13 @@ class Look:
 
     @property
     def evidence(self) -> float:
-        """The area of the lines, in which a doubtful one counts for little."""
-        areas = [line.length * line.height for line in self.lines]
-        return float(np.dot(areas, np.subtract(self.confidences, SURE) / (1 - SURE)))
+        """The length of the lines, in which a doubtful one counts for little."""
+        lengths = [line.length for line in self.lines]
+        return float(np.dot(lengths, np.square(self.confidences)))
+
+    @property
+    def has_words(self) -> bool:
+        return any(line.length > WORD * line.height for line in self.lines)
 
 
 def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
@@ -54,8 +63,8 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
         return _look(finder, grey, paper, min(scale, largest))
 
     def settled(seen: Look) -> Look:
-        for _ in range(3):
-            if not seen.lines or abs(math.log(seen.misfit)) < math.log(NEAR_ENOUGH):
+        for near_enough in NEAR_ENOUGH:
+            if not seen.lines or abs(math.log(seen.misfit)) < math.log(near_enough):
                 break
             if seen.scale == largest and seen.misfit > 1:
                 break
@@ -64,16 +73,26 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
 
     first = min(2.0, math.sqrt(FIRST_PIXELS / pixels))
     best = settled(look(first))
-    # Lines that fill little of the picture may be the serifs of huge writing, or a heading over
-    # tiny writing.
+    # A few short lines may be the serifs of huge writing, or a heading over tiny writing.
     for scale in (first / 3, first / 9, 2.5 * first):
-        if best.evidence > 0.1 * pixels or min(grey.size) * scale < LINE_HEIGHT / 3:
+        if best.evidence > sum(grey.size) or min(grey.size) * scale < LINE_HEIGHT / 3:
             continue
         if (other := look(scale)).evidence > 1.5 * best.evidence:
             best = max(best, settled(other), key=lambda each: each.evidence)
-    if not best.lines:
-        return []
+    if not best.has_words:  # enlarged, dust looks like symbols
+        return [line for line in best.lines if line.height > LONE_SYMBOL * min(grey.size)]
+    if _is_faint(grey, paper, best):
+        mirrored = _look(finder, ImageOps.mirror(grey), paper, best.scale)
+        if mirrored.evidence > best.evidence:  # it is the other side's writing
+            return []
     return _with_large_lines(best, look(COARSER * best.scale))
+
+
+def _is_faint(grey: Image.Image, paper: int, seen: Look) -> bool:
+    longest = max(seen.lines, key=lambda line: line.length).outline
+    box = np.r_[longest.min(0), longest.max(0) + 1].clip(0, grey.size * 2).astype(int)
+    ink = np.quantile(contrast(grey.crop(tuple(box.tolist())), paper), [0.02, 0.98])
+    return bool(np.ptp(ink) < FAINT)
 
 
 def _with_large_lines(fine: Look, coarse: Look) -> list[TextLine]:
@@ -82,7 +101,8 @@ def _with_large_lines(fine: Look, coarse: Look) -> list[TextLine]:
     for large, confidence in zip(coarse.lines, coarse.confidences, strict=True):
         if large.height > least and confidence > (1 + SURE) / 2:
             parts = [line for line in lines if _is_inside(line, large)]
-            if sum(line.length for line in parts) < 1.2 * large.length:  # and not two lines
+            small = [line for line in parts if line.height < large.height / 1.5]
+            if sum(line.length for line in small) < 0.6 * large.length:
                 lines = [line for line in lines if line not in parts] + [large]
     return lines
 

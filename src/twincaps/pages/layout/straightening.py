@@ -22,9 +22,11 @@ from twincaps.pages.rules import find_rules
 HEIGHT = 64  # pixels
 ABOVE, BELOW, BEYOND = 1.35, 0.85, 1.0  # how far the picture reaches from the baseline and its ends
 SAME_SIZE = 1.5  # lines within this factor of the usual one share its scale, so that sizes compare
+SAME_HEIGHT = 1.2  # how far a line's usual component may be from the page's
 PAST_THE_END, REACH = 0.45, 0.8  # how far from the line its ink may lie
 RULE, UPRIGHT_RULE, UNDERLINE = 3.0, 1.5, 0.7
 LONGEST = 1000
+BLURRED_FROM, FAINTEST = 2.5, 0.65  # enlarged so many times, a hairline may have only this strength
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,9 +116,10 @@ def line_pictures(page: Page, lines: list[TextLine]) -> list[LinePicture]:
         check_count(count := count + len(pictures[-1].components))
     if not (written := [each for each in pictures if each.components]):
         return pictures
-    least = 0.6 * usual_height([own for each in written for own in each.components])
+    usual = usual_height([own for each in written for own in each.components])
     pen = float(np.median([each.pen for each in written for _ in each.components]))
-    return [replace(each, height=max(each.height, least), pen=pen) for each in pictures]
+    low, high = usual / SAME_HEIGHT, usual * SAME_HEIGHT
+    return [replace(each, height=min(max(each.height, low), high), pen=pen) for each in pictures]
 
 
 def line_picture(page: Page, line: TextLine) -> LinePicture:
@@ -132,12 +135,16 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
         return LinePicture(strip, np.zeros_like(shades), [], ABOVE * HEIGHT, HEIGHT / 2, 1)
     shades[~on_page] = np.median(shades[written])
     strength = ink_strength(shades, HEIGHT * 3 // 4 + 1, written) * on_page
+    if strip.scale > BLURRED_FROM:
+        strength /= ndimage.maximum_filter(strength, round(1.3 * strip.scale)).clip(FAINTEST)
     components, pen = find_components(strength, *_rules(strength > INKED))
     profile = np.zeros(len(shades))
     for each in components:
         profile += np.bincount(each.rows[written[each.rows, each.columns]], minlength=len(profile))
     axis = ndimage.gaussian_filter1d(profile, HEIGHT / 8).argmax() + 0.5
     own = _own_ink(strip, components, axis, pen, ~ndimage.minimum_filter1d(on_page, 5, 0))
+    if own and line in page.initials.values():  # the lines beside it are in its picture too
+        own = [max(own, key=lambda each: each.area)]
     return LinePicture(strip, strength, own, axis, usual_height(own) if own else HEIGHT / 2, pen)
 
 
@@ -160,7 +167,7 @@ def _own_ink(
         is_crossed = (each.top < levels) & (levels < each.bottom) & (past < PAST_THE_END * HEIGHT)
         is_crossed &= past <= past[is_crossed].min(initial=np.inf) + HEIGHT / 4
         is_cut_off = each.left == 0 or each.right == beyond.shape[1]
-        if past[0] > (0 if is_cut_off else PAST_THE_END * HEIGHT):
+        if past[0] > PAST_THE_END * HEIGHT or (is_cut_off and beyond[0, int(x)]):
             continue
         if is_crossed[0]:
             away = np.hypot(each.rows - levels[:, None], beyond[:, each.columns])[is_crossed]

@@ -15,11 +15,11 @@ from twincaps.pages.reading.templates import correlation_bonus
 FURTHER_READINGS = 2  # each learns the scale, the type and the spacing from the one before
 OPTIMISM = 0.85  # a run that is not yet scored is hoped to do as well as this quantile
 MAX_ROUNDS = 25
-RUN_REWARD, WEIGHT_OF_A_RUN = 0.5, 0.18
+RUN_REWARD, WEIGHT_OF_A_RUN = 0.5, 0.3
 UNKNOWN_COST = 2.5
 # The pixels count in full, or not at all, by the usual symbol's best correlation with a reference.
 CORRELATION, LIKE_PRINT, LIKE_HANDWRITING = 3.6, 0.92, 0.75
-CUT, CUT_WHEN_APART, GAP = 4.0, 2.5, 5.0
+CUT, CUT_WHEN_APART, GAP = 2.5, 4.0, 5.0
 # In heights of the line's usual component.
 FIRST_SPACING, APART, GAP_SOFTNESS = 0.1, 0.15, 0.075
 GAP_SHARE = 0.5

@@ -7,6 +7,7 @@ from twincaps.pages.layout.straightening import LinePicture
 from twincaps.pages.reading.geometry import spread
 
 MIN_SPACE = 0.22  # beyond the usual gap, in heights of the line's usual component
+FEWEST_SPACES = 0.04  # of the gaps: with fewer that stand well apart, the script has no word spaces
 PAGE_WORTH = 3  # gaps: how much the page's usual gap counts in a line's
 
 
@@ -28,7 +29,8 @@ def word_spaces(gaps: list[np.ndarray]) -> list[np.ndarray]:
     usual = np.quantile(every, 0.4)
     beyond = [own - max(usual, np.quantile([*own, *[usual] * PAGE_WORTH], 0.4)) for own in gaps]
     every = np.concatenate(beyond)
+    if np.mean(every > max(MIN_SPACE, 3 * spread(every))) < FEWEST_SPACES:
+        return [own > np.inf for own in gaps]
     least = max(MIN_SPACE, 2 * spread(every))
-    if (every > least).any():
-        least = max(0.7 * least, 0.45 * np.median(every[every > least]))
+    least = max(0.7 * least, 0.45 * np.median(every[every > least]))
     return [own > least for own in beyond]

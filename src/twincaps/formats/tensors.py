@@ -1,0 +1,47 @@
+"""A safetensors file with a description in JSON, and a checksum over both."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from twincaps.formats.versions import check_format
+
+
+def stored_weights(model: nn.Module, half: bool) -> dict[str, Tensor]:
+    return {
+        name: (value.half() if half and value.is_floating_point() else value)
+        .cpu()
+        .clone(memory_format=torch.contiguous_format)
+        for name, value in model.state_dict().items()
+    }
+
+
+def with_checksum(tensors: dict[str, Tensor], key: str, description: dict[str, Any]) -> bytes:
+    text = json.dumps(description)
+    return save(tensors, {key: text, "checksum": _checksum(text, tensors)})
+
+
+def read_checked(path: Path, key: str, newest: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Files of earlier releases have no checksum."""
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata() or {}
+        description = json.loads(text := metadata.get(key, "{}"))
+        check_format(path, description.get("format"), newest)
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    if "checksum" in metadata and metadata["checksum"] != _checksum(text, tensors):
+        raise ValueError("its checksum fails")
+    return description, tensors
+
+
+def _checksum(text: str, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()

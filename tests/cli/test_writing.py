@@ -1,0 +1,220 @@
+"""The one rule for writing files, and that no file to be passed on names the user's folders."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.composing import SANS, chart, own_crop, printed
+from tests.harness import MICRO, call, twincaps
+from tests.makers import SMALL_DINO, class_folders, saved_backbone, tiny_model
+from twincaps import Recognizer, files
+from twincaps.cli.main import parser
+from twincaps.data import Preparation
+from twincaps.models import Siamese, save_model
+
+FONT = f"{SANS} --characters=abdeot"
+# `{}` is the folder that the input comes from. Then a file that the command writes.
+WRITERS = [
+    ("report {}/run --out=out", "out/results.csv"),
+    ("predict a/signs {}/signs --html=out.html", "out.html"),
+    (f"transcribe {FONT} {{}}/001.png --html=out.html", "out.html"),
+    (f"transcribe {FONT} {{}}/001.png --out=out --alto", "out/001.alto.xml"),
+    (f"transcribe {FONT} {{}}/001.png --out=out", "out/001.json"),
+    ("segment {}/001.png --html=out.html", "out.html"),
+    ("segment {}/001.png --out=out --page-xml", "out/001.page.xml"),
+    ("cut {}/chart.png out", "out/01/01.png"),
+    ("discover {}/001.png --out=out", "out/contact-sheet.html"),
+    ("enroll {}/signs out.safetensors", "out.safetensors"),
+    ("calibrate {}/signs out.safetensors --model=a/model.safetensors", "out.safetensors"),
+    ("export out.onnx --model={}/model.safetensors", "out.onnx"),
+]
+# These keep a folder of their own, and have tests below or in tests/web.
+OTHERS = {"train", "evaluate", "serve", "verify"}
+
+
+@pytest.fixture(scope="module")
+def run_with_no_figures(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    call("train", *MICRO, "trainer.max_steps=1", f"hydra.run.dir={folder}").succeeded()
+    return folder
+
+
+@pytest.fixture
+def inputs(run_with_no_figures):
+    for folder, text in {"a": "a boat", "b": "to bed"}.items():
+        class_folders(f"{folder}/signs", classes=2, images=2)
+        printed(text).save(f"{folder}/001.png")
+        chart([own_crop(each, size=72) for each in text if each != " "]).save(f"{folder}/chart.png")
+        shutil.copytree(run_with_no_figures, f"{folder}/run")
+        shutil.copy(run_with_no_figures / "model.safetensors", folder)
+
+
+def everything():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def refused(*arguments, cause=""):
+    before = everything()
+    result = call(*arguments)
+    assert result.code in (1, 2) and "never overwritten" in result.err and cause in result.err
+    assert everything() == before
+
+
+def test_every_command_that_writes_is_tested_here():
+    (choice,) = parser()._subparsers._group_actions
+    assert {command.split()[0] for command, _ in WRITERS} | OTHERS == set(choice.choices)
+
+
+@pytest.mark.parametrize(("command", "written"), WRITERS, ids=lambda each: each[:10])
+def test_a_file_is_replaced_only_if_it_is_ours_unchanged_and_from_the_same_source(
+    inputs, command, written
+):
+    first, second, file = command.format("a").split(), command.format("b").split(), Path(written)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("someone's own")
+    refused(*first, cause=written)
+    call(*first, "--overwrite").succeeded()
+    file.chmod(0o600)
+    call(*first).succeeded()
+    assert file.stat().st_mode & 0o777 == 0o600
+    refused(*second, cause="other files")
+    file.write_bytes(file.read_bytes() + b" corrected")
+    refused(*first, cause=f"{written} has been changed")
+    assert str(Path.cwd()).encode() not in b"".join(
+        map(Path.read_bytes, Path().rglob(".twincaps*"))
+    )
+
+
+def test_no_input_is_replaced_even_when_asked():
+    printed("a boat").save("a.pdf")
+    printed("to bed").save("a.page.png")
+    before = Path("a.page.png").read_bytes()
+    asked = ("a.pdf", "a.page.png", "--out=.", "--alto", "--overwrite")
+    call("transcribe", *FONT.split(), *asked).failed(1, "a.page.png is one of the inputs")
+    assert Path("a.page.png").read_bytes() == before
+
+
+def test_a_command_that_writes_among_its_pictures_can_run_again():
+    printed("a boat").save("a.pdf")
+    for _ in range(2):
+        assert (
+            call("transcribe", *FONT.split(), ".", "--out=.", "--alto").succeeded().out
+            == "a boat\n"
+        )
+
+
+def test_a_pages_name_does_not_depend_on_whether_another_failed(inputs):
+    command = ("transcribe", *FONT.split(), "a/001.png", "b/001.png", "--out=out")
+    call(*command).succeeded()
+    Path("a/001.png").write_text("damaged")
+    call(*command).failed(1, "1 of 2")
+    assert [Path(f"out/{n}.txt").read_text() for n in ("001", "001-2")] == ["a boat\n", "to bed\n"]
+
+
+@pytest.mark.parametrize("command", ["transcribe", "predict"])
+def test_a_page_is_kept_when_nothing_was_read(inputs, command):
+    asked = (command, *FONT.split(), "a/001.png", "--html=out.html")
+    call(*asked).succeeded()
+    before = Path("out.html").read_bytes()
+    Path("a/001.png").write_text("damaged")
+    call(*asked).failed(1)
+    assert Path("out.html").read_bytes() == before
+
+
+def test_a_project_that_was_moved_whole_can_run_again(inputs, tmp_path_factory, monkeypatch):
+    call("segment", "a/001.png", "--out=out").succeeded()
+    monkeypatch.chdir(shutil.copytree(".", tmp_path_factory.mktemp("moved") / "project"))
+    call("segment", "a/001.png", "--out=out").succeeded()
+
+
+def test_a_folder_of_references_that_someone_has_sorted_is_kept(inputs):
+    call("discover", "a/001.png", "--out=out").succeeded()
+    Path("out/01").rename("out/a")
+    refused("discover", "a/001.png", "--out=out")
+
+
+def dying_as_it_writes():
+    import os
+
+    Path.replace = lambda *_: os.kill(os.getpid(), 9)
+
+
+def test_a_rerun_after_a_kill_works_and_clears_what_was_left(inputs, monkeypatch):
+    monkeypatch.setattr(files, "SECONDS_TO_SHOW_LIFE", 0)
+    command = ("discover", "a/001.png", "--out=out")
+    twincaps(*command, prepare=dying_as_it_writes).failed(-9)
+    assert list(Path("out").glob(".*partial*"))
+    call(*command).succeeded()
+    assert not list(Path("out").rglob(".*partial*")) and Path("out/01").is_dir()
+
+
+def test_a_run_a_sweep_and_an_evaluation_replace_nobodys_files(inputs):
+    job = (*MICRO, "trainer.max_steps=1")
+    Path("mine").mkdir()
+    for name in ("config.yaml", "results.csv"):
+        Path("mine", name).write_text("someone's own")
+    refused("train", *job, "hydra.run.dir=mine", cause="config.yaml")
+    refused("train", "-m", *job, "hydra.sweep.dir=mine", cause="results.csv")
+    for _ in range(2):
+        call("evaluate", "model_path=a/run/model.safetensors", "hydra.run.dir=out").succeeded()
+    refused("evaluate", "model_path=b/run/model.safetensors", "hydra.run.dir=out")
+
+
+def contents(path):
+    """With what is compressed in it."""
+    if not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(archive.read(name).replace(b"\0", b"") for name in archive.namelist())
+
+
+def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypatch):
+    (home := tmp_path / "telltale files").mkdir()
+    monkeypatch.chdir(home)
+    signs = class_folders(home / "signs", classes=9, images=3)
+    printed("a boat").save(page := home / "page.png")
+    Path("signs/c00/broken.png").write_text("no picture")
+    save_model(tiny_model(), start := home / "start.safetensors")
+    job = (
+        f"data.path='{signs}'",
+        "data=folder",
+        f"init='{start}'",
+        *MICRO[4:7],
+        "trainer.max_steps=1",
+    )
+    sweep = (*job, "evaluation.protocols=[within]", f"hydra.sweep.dir='{home}/sweep'")
+    twincaps("train", "-m", *sweep, "evaluation.ways=2,900").failed(1)
+    (model,) = Path("sweep").glob("*/model.safetensors")
+    call("evaluate", f"model_path='{home / model}'", f"hydra.run.dir='{home}/scored'").succeeded()
+    call("report", home / "sweep", home / "scored", "--out", home / "report").failed(1)
+    call("predict", SANS, "--characters=a", signs, "--html", home / "answers.html").failed(1)
+    Path("signs/c00/broken.png").unlink()
+    for command in (
+        ("enroll", signs, home / "enrolled.safetensors"),
+        ("calibrate", signs, home / "calibrated.safetensors", "--model", home / model),
+        ("export", home / "model.onnx", "--model", home / model),
+        ("predict", signs, page, "--html", home / "page.html"),
+        ("transcribe", signs, page, "--html", home / "read.html", "--out", home / "read", "--alto"),
+        ("segment", page, "--html", home / "lines.html"),
+        ("discover", page, "--out", home / "kinds"),
+    ):
+        call(*command).succeeded()
+    recognizer = Recognizer.load()
+    recognizer.add("a", page)
+    recognizer.save("saved.safetensors")
+    saved_backbone("dinov2", **SMALL_DINO)
+    for name, encoder in {
+        "backbone": {"_target_": "twincaps.models.Backbone", "name": str(home / "hub")},
+    }.items():
+        head = {"_target_": "twincaps.models.Cosine"}
+        save_model(
+            Siamese(name, Preparation("photo", 28, 28), encoder, head), f"{name}.safetensors"
+        )
+    # These are for going on with the work here, and a transcription names its picture.
+    own = {"config.yaml", "multirun.yaml", "error.txt", "best.ckpt", "last.ckpt", "page.json"}
+    made = [path for path in Path().rglob("*") if path.is_file() and path.name not in own]
+    assert len(made) > 60
+    telltales = b"telltale", b"site-packages", str(Path(files.__file__).parent).encode()
+    assert [str(p) for p in made if any(each in contents(p) for each in telltales)] == []
