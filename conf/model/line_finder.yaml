@@ -4,7 +4,7 @@ encoder:
   _target_: twincaps.models.LineFinder
   widths: [16, 32, 64, 96]
   dilations: [1, 2, 4]
-steps: 7000
+steps: 8000
 optimizer:
   _target_: twincaps.training.Muon
   _partial_: true

@@ -5,10 +5,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import torch
 
 from tests.composing import SANS, chart, own_crop, printed
 from tests.harness import MICRO, call, twincaps
 from tests.makers import SMALL_DINO, class_folders, saved_backbone, tiny_model
+from tests.parts import Dropping
 from twincaps import Recognizer, files
 from twincaps.cli.main import parser
 from twincaps.data import Preparation
@@ -173,7 +175,7 @@ def contents(path):
 def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypatch):
     (home := tmp_path / "telltale files").mkdir()
     monkeypatch.chdir(home)
-    signs = class_folders(home / "signs", classes=9, images=3)
+    signs = class_folders(home / "signs", classes=12, images=3)
     printed("a boat").save(page := home / "page.png")
     Path("signs/c00/broken.png").write_text("no picture")
     save_model(tiny_model(), start := home / "start.safetensors")
@@ -185,7 +187,7 @@ def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypat
         "trainer.max_steps=1",
     )
     sweep = (*job, "evaluation.protocols=[within]", f"hydra.sweep.dir='{home}/sweep'")
-    twincaps("train", "-m", *sweep, "evaluation.ways=2,900").failed(1)
+    twincaps("train", "-m", *sweep, "evaluation.ways=2,900").failed(1, "evaluation.ways")
     (model,) = Path("sweep").glob("*/model.safetensors")
     call("evaluate", f"model_path='{home / model}'", f"hydra.run.dir='{home}/scored'").succeeded()
     call("report", home / "sweep", home / "scored", "--out", home / "report").failed(1)
@@ -205,13 +207,13 @@ def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypat
     recognizer.add("a", page)
     recognizer.save("saved.safetensors")
     saved_backbone("dinov2", **SMALL_DINO)
+    torch.save(Dropping(28, 28).state_dict(), home / "start.pt")
     for name, encoder in {
-        "backbone": {"_target_": "twincaps.models.Backbone", "name": str(home / "hub")},
+        "photo": {"_target_": "twincaps.models.Backbone", "name": str(home / "hub")},
+        "ink": {"_target_": "tests.parts.Dropping", "weights": str(home / "start.pt")},
     }.items():
         head = {"_target_": "twincaps.models.Cosine"}
-        save_model(
-            Siamese(name, Preparation("photo", 28, 28), encoder, head), f"{name}.safetensors"
-        )
+        save_model(Siamese(name, Preparation(name, 28, 28), encoder, head), f"{name}.safetensors")
     # These are for going on with the work here, and a transcription names its picture.
     own = {"config.yaml", "multirun.yaml", "error.txt", "best.ckpt", "last.ckpt", "page.json"}
     made = [path for path in Path().rglob("*") if path.is_file() and path.name not in own]

@@ -200,7 +200,7 @@ def test_a_stopped_sweep_gives_one_line_whose_command_goes_on():
 
 
 def test_a_path_that_looks_like_a_number_is_taken_as_typed():
-    class_folders("2024_03", classes=9, images=3)
+    class_folders("2024_03", classes=12, images=3)
     job = ("data=folder", "data.path=2024_03", *MICRO[4:], "trainer.max_steps=1")
     call("train", *job, "hydra.run.dir=2024_04").succeeded()
     assert "already finished" in call("train", "resume=2024_04").err

@@ -44,7 +44,7 @@ def text(element):
 
 
 @pytest.mark.parametrize(
-    ("degrees", "direction"), [(0, "ltr"), (7, "ltr"), (-4, "rtl"), (93, "ttb")]
+    ("degrees", "direction"), [(0, "ltr"), (7, "ltr"), (-4, "rtl"), (-87, "ttb")]
 )
 def test_each_part_lies_in_its_parent_and_in_the_picture_and_spells_its_text(degrees, direction):
     picture = trimmed(printed(TEXT).rotate(degrees, Image.BICUBIC, True, fillcolor=255))

@@ -14,8 +14,8 @@ from twincaps.formats.checkpoint import read_checkpoint
 from twincaps.formats.run_folder import BEST, LAST
 from twincaps.training import CouplesDataModule, SiameseModule
 from twincaps.training.fitting import fit
-from twincaps.training.modules import SCORE
 from twincaps.training.muon import orthogonalised
+from twincaps.training.scheduled import SCORE
 from twincaps.training.settings import TrainerSettings
 
 

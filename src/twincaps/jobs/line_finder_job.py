@@ -40,7 +40,10 @@ def train_line_finder(
         refuse_unknown_arguments("data.batches", config["data"]["batches"], LayoutDataModule)
         data = LayoutDataModule(source, **config["data"]["batches"], seed=config["seed"])
     is_fine_tuning = config["init"] is not None
-    fitted = fit(module, data, settings, folder, loggers, callbacks, validate_first=is_fine_tuning)
+    # From nothing, the last weights are the best: the pixels' score is too noisy to choose by.
+    fitted = fit(
+        module, data, settings, folder, loggers, callbacks, not is_fine_tuning, is_fine_tuning
+    )
     if not leads:
         return
     save_line_finder(model, folder / MODEL)

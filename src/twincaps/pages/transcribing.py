@@ -84,9 +84,11 @@ class Segmenter:
         return segment(scan.picture, self.finder, self.direction)
 
     def read(self, scan: Scan, path: str | None, number: int) -> Transcription:
-        """Its lines, with no symbols."""
+        """With no symbols. A drop capital is a line of its own, as in most ground truth."""
         page = self.page(scan)
-        lines = [page.record(line) for line in page.lines]
+        lines = []
+        for place, line in enumerate(page.lines):
+            lines += [page.record(own) for own in (page.initials.get(place), line) if own]
         return Transcription(path, number, lines, page.size, page.warnings)
 
 

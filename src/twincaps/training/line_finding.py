@@ -27,7 +27,7 @@ from twincaps.training.schedules import one_cycle
 
 Crops = Sequence[Tensor]  # pages (crops, 1, 256, 256), and their true maps (crops, 4, 128, 128)
 
-END_WEIGHT, HEIGHT_WEIGHT = 0.5, 0.4
+END_WEIGHT, HEIGHT_WEIGHT, NEAR_AN_END = 0.5, 0.5, 4
 
 
 class LayoutDataModule(LightningDataModule):
@@ -115,9 +115,11 @@ class LineFinderModule(ScheduledModule):
         heights, true_heights = torch.stack(maps[2:], 1), truth[:, 2:]
         counts = true_heights.isfinite()
         errors = (heights - true_heights.nan_to_num()).abs() * counts
+        # A few pixels at a line's end decide whether two columns are read as one.
+        weights = 1 + NEAR_AN_END * functional.max_pool2d(truth[:, 1], 5, 1, 2)
         return (
-            _marking_loss(maps.baseline, truth[:, 0])
-            + END_WEIGHT * _marking_loss(maps.end, truth[:, 1])
+            _marking_loss(maps.baseline, truth[:, 0], weights)
+            + END_WEIGHT * _marking_loss(maps.end, truth[:, 1], weights)
             + HEIGHT_WEIGHT * errors.sum() / counts.sum().clamp(min=1)
         )
 
@@ -137,8 +139,8 @@ class LineFinderModule(ScheduledModule):
         self.log_dict(self.validation_metrics)
 
 
-def _marking_loss(logits: Tensor, truth: Tensor) -> Tensor:
+def _marking_loss(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
     """Few pixels are marked, so Dice's loss joins the cross-entropy."""
     found = logits.sigmoid()
     dice = (2 * (found * truth).sum() + 1) / (found.square().sum() + truth.square().sum() + 1)
-    return 3 * functional.binary_cross_entropy_with_logits(logits, truth) + 1 - dice
+    return 3 * functional.binary_cross_entropy_with_logits(logits, truth, weights) + 1 - dice

@@ -10,7 +10,7 @@ from twincaps.data.layouts.lines import LinedPage, TextLine
 from twincaps.data.layouts.scripts import ABOVE, Hand, Random, Script, Typeface
 
 SIDE = 576
-BLANK, GRID = 0.05, 0.1  # shares of the pages
+BLANK, GRID, SPARSE = 0.05, 0.07, 0.2  # shares of the pages
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Style:
     pitch: float
     space: float
     spacing: float  # between symbols, if each is set by itself
+    breadth: float
     is_transposed: bool
     is_justified: bool
     underlining: float
@@ -47,9 +48,12 @@ class _Sheet:
         words: list[tuple[Image.Image, float]] = []
         size, room = style.size, right - left
         while len(words) < 200:
-            word = self._word(style)
+            word = self._word(style, 8)
+            for longest in (4, 2, 1) if style.is_justified else ():  # so that the edge is straight
+                word = word if word.width <= room else self._word(style, longest)
             gap = size * (style.spacing or style.space) * self.random.uniform(0.8, 1.2)
             gap += size * style.space * (bool(style.spacing) and self.chance(0.2))
+            gap += size * self.random.uniform(0.3, 1.2) * self.chance(0.04)
             if (room := room - word.width) < 0:
                 break
             words.append((word, gap))
@@ -57,7 +61,7 @@ class _Sheet:
         if not words:
             return
         slack = right - left - sum(word.width + gap for word, gap in words) + words[-1][1]
-        stretch = min(0.7 * size, slack / max(1, len(words) - 1)) * style.is_justified
+        stretch = min(0.9 * size, slack / max(1, len(words) - 1)) * style.is_justified
         shade = int(self.random.uniform(110, 220)) if self.chance(0.12) else 255  # a second ink
         x = left
         for word, gap in words:
@@ -72,9 +76,11 @@ class _Sheet:
         baseline = np.array([[left, level], [end, level]], float)
         self.lines.append(TextLine(baseline, 1.2 * size, 0.42 * size, region))
 
-    def _word(self, style: Style) -> Image.Image:
-        length = 1 if style.spacing else int(self.random.integers(1, 9))
+    def _word(self, style: Style, longest: int) -> Image.Image:
+        length = 1 if style.spacing else int(self.random.integers(1, longest + 1))
         word = style.script.word(length, style.size, self.random)
+        if style.breadth != 1:
+            word = word.resize((max(1, round(word.width * style.breadth)), word.height))
         if style.is_transposed and (box := word.getbbox()):
             symbol = word.crop(box).transpose(Image.Transpose.TRANSPOSE)
             word = Image.new("L", (symbol.width, word.height))
@@ -91,6 +97,8 @@ class Composer:
         sheet, style, kind = _Sheet(random), self._style(random), random.random()
         if kind < GRID:
             _grid(sheet, style)
+        elif kind < GRID + SPARSE:
+            _sparse(sheet, style)
         elif kind < 1 - BLANK:
             self._columns(sheet, style)
         elif sheet.chance(0.4):
@@ -100,7 +108,7 @@ class Composer:
 
     def _script(self, random: Random) -> Script:
         kind, names = random.random(), sorted(self.typefaces)
-        if kind < 0.3 or not names:
+        if kind < 0.33 or not names:
             return self.hands[int(random.integers(len(self.hands)))]
         common = "LATIN" if kind < 0.52 else "CJK" if kind < 0.67 else "ARABIC"
         common = "DIGIT" if 0.75 < kind < 0.8 else common
@@ -117,6 +125,7 @@ class Composer:
             pitch=float(np.exp(random.uniform(np.log(1.25), np.log(2.9)))),
             space=0 if is_spaced and random.random() < 0.6 else random.uniform(0.35, 1.1),
             spacing=random.uniform(0.05, 0.65) * is_spaced,
+            breadth=random.uniform(0.6, 2.4) if not is_transposed and random.random() < 0.15 else 1,
             is_transposed=is_transposed,
             is_justified=random.random() < 0.6,
             underlining=0.3 * (random.random() < 0.12),
@@ -130,18 +139,24 @@ class Composer:
             inset, top = random.uniform(0, 150), top + 1.2 * large.size
             sheet.write(large, left + inset, right - inset, top, 0)
             top += large.size * random.uniform(0.5, 1.2)
+        elif sheet.chance(0.4):  # a page number
+            start, top = random.uniform(left, right - 3 * size), top + size
+            sheet.write(replace(style, is_justified=False), start, start + 2.5 * size, top, 0)
+            top += size * random.uniform(0.4, 1.5)
+        for _ in range(random.integers(1, 4) * sheet.chance(0.3)):  # lines that span the columns
+            sheet.write(style, left, right, top + 1.2 * size, 0)
+            top += style.pitch * size
         if sheet.chance(0.25):  # notes in the margin
             small, wide = replace(style, size=max(8, int(0.7 * size))), random.uniform(60, 110)
             step = small.size * style.pitch
             for start in np.arange(top + random.uniform(20, 90), bottom, 6 * step):
                 for level in start + step * np.arange(random.integers(5)):
                     sheet.write(small, right - wide, right, level, 9)
-            right -= wide + size * random.uniform(0.7, 2)
-        count, is_ruled = int(random.choice([1, 1, 2, 2, 3])), sheet.chance(0.25)
+            right -= wide + size * random.uniform(0.5, 1.8)
+        count, is_ruled = int(random.choice([1, 2, 2, 2, 3])), sheet.chance(0.25)
         is_parted = sheet.chance(0.25)
-        gutter = size * (
-            style.spacing + style.space + random.uniform(0.3 if is_parted else 0.6, 2.5)
-        )
+        least = 0.2 if is_parted or style.is_justified else 0.6
+        gutter = size * (style.spacing + style.space + least + random.exponential(0.7))
         width = (right - left + gutter) / count - gutter
         for column in range(count):
             start = left + column * (width + gutter)
@@ -177,6 +192,24 @@ def _column(sheet: _Sheet, style: Style, box: Sequence[float], region: int, is_r
         indented -= 1
         if not sheet.chance(0.2 if is_ruled else 0.05):
             sheet.write(style, start, min(end, right), level, region)
+
+
+def _sparse(sheet: _Sheet, style: Style) -> None:
+    """A few short lines or lone symbols, as on a label, a title page or a leaf of ruled columns."""
+    random, size, is_ruled = (
+        sheet.random,
+        style.size,
+        sheet.chance(0.5 if style.is_transposed else 0.1),
+    )
+    level, left = random.uniform(30, 120), random.uniform(10, 200)
+    while level < SIDE - size:
+        start = left if sheet.chance(0.6) else random.uniform(10, SIDE - 4 * size)
+        length = size * np.exp(random.uniform(np.log(1.2), np.log(16)))
+        sheet.write(replace(style, is_justified=False), start, min(SIDE, start + length), level, 0)
+        pitch = size * style.pitch
+        if is_ruled:
+            sheet.rule(0, level + (pitch - size) / 2, SIDE, level + (pitch - size) / 2)
+        level += pitch * (1 if is_ruled or sheet.chance(0.55) else random.uniform(1.5, 5))
 
 
 def _grid(sheet: _Sheet, style: Style) -> None:

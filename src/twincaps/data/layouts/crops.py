@@ -24,11 +24,13 @@ CUT_OUT, BENT, SHOW_THROUGH, FAINT, INVERTED = 0.14, 0.2, 0.22, 0.12, 0.08  # sh
 
 def training_crop(page: LinedPage, verso: LinedPage, random: Random) -> tuple[Plane, Plane]:
     """The input (1, 256, 256), and its `target_maps`. `verso` may show through the page."""
-    if page.lines and random.random() < CUT_OUT:
+    if is_cut_out := bool(page.lines) and random.random() < CUT_OUT:
         page = _cut_out(page, random)
     is_faint = random.random() < FAINT
     # Faint writing is never mirrored, since that is how show-through looks.
-    plane, lines = _warped(page, random, mirrored=not is_faint and random.random() < 0.25)
+    plane, lines = _warped(
+        page, random, not is_faint and random.random() < 0.25, 0.5 if is_cut_out else FAR_SIZES
+    )
     if random.random() < BENT:
         plane, lines = _bent(plane, lines, random)
     plane = plane * (random.uniform(0.25, 0.5) if is_faint else random.uniform(0.65, 1.35))
@@ -83,8 +85,10 @@ def _cut_out(page: LinedPage, random: Random) -> LinedPage:
     return LinedPage(page.grey.crop(tuple(box.tolist())), kept)
 
 
-def _warped(page: LinedPage, random: Random, mirrored: bool) -> tuple[Plane, list[TextLine]]:
-    octaves = random.uniform(-1.6, 2.1) if random.random() < FAR_SIZES else random.normal(0, 0.35)
+def _warped(
+    page: LinedPage, random: Random, mirrored: bool, far: float = FAR_SIZES
+) -> tuple[Plane, list[TextLine]]:
+    octaves = random.uniform(-1.8, 2.0) if random.random() < far else random.normal(0, 0.35)
     scale = LINE_HEIGHT * 2**octaves / page.line_height
     angle = math.radians(random.normal(0, 6 if random.random() < 0.2 else 1.2))
     stretch = math.exp(random.normal(0, 0.12)) * (-1 if mirrored else 1)
@@ -93,7 +97,7 @@ def _warped(page: LinedPage, random: Random, mirrored: bool) -> tuple[Plane, lis
     centre = random.random(2) * page.grey.size
     if page.lines and random.random() < 0.85:
         line = page.lines[random.integers(len(page.lines))]
-        x = np.clip(line.left + line.length * random.uniform(-0.1, 1.1), line.left, line.right)
+        x = np.clip(line.left + line.length * random.uniform(-0.3, 1.3), line.left, line.right)
         centre = np.array([x, line.level(x)]) + random.uniform(-0.3, 0.3, 2) * SIDE / scale
     # Shrunk first, as a page is when its lines are sought, since an affine map would alias.
     back = np.linalg.inv(linear)

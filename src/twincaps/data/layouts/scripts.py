@@ -59,10 +59,10 @@ class Hand(Script):
         symbols, pen = [], int(random.random() < 0.5)
         for place in random.integers(len(self.samples), size=length):
             ink = _ink(self, int(place), pen)
-            scale = size * random.uniform(0.75, 1.2) / max(ink.height, 0.8 * ink.width)
+            scale = size * random.uniform(0.75, 1.3) / max(ink.height, 0.8 * ink.width)
             sides = max(1, round(ink.width * scale)), max(1, round(ink.height * scale))
             symbols.append(ink.resize(sides, Image.Resampling.BOX))
-        gaps = np.rint(size * random.uniform(-0.03, 0.35, length)).astype(int)
+        gaps = np.rint(size * random.uniform(-0.03, 0.45, length)).astype(int)
         starts = np.cumsum([0, *(np.array([each.width for each in symbols]) + gaps)[:-1]])
         width = max(1, starts[-1] + symbols[-1].width)
         picture = Image.new("L", (width, round((ABOVE + BELOW) * size)))

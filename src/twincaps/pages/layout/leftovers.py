@@ -1,6 +1,7 @@
-"""The ink that is in no line: how much there is, and the drop capitals among it."""
+"""The ink that is in no line: symbols beyond a line's end, drop capitals, and what stays missed."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -12,12 +13,13 @@ from twincaps.pages.binarizing import ink_strength
 
 MOST_PIXELS = 2_000_000
 INKED = 0.5
+FOLLOWS = 0.5  # line heights
 
 
 def leftovers(
     grey: Image.Image, lines: list[TextLine], height: float, from_the_right: bool
 ) -> tuple[list[TextLine], dict[int, TextLine], float]:
-    """The lines less any that was a drop capital, those capitals, and the share of ink missed."""
+    """The lines, with what the network left at their ends; the drop capitals; the share missed."""
     scale = min(1, LINE_HEIGHT / height, math.sqrt(MOST_PIXELS / (grey.width * grey.height)))
     size = [max(1, round(side * scale)) for side in grey.size]
     small = np.asarray(grey.resize(size, Image.Resampling.BILINEAR, reducing_gap=3), np.float32)
@@ -32,6 +34,7 @@ def leftovers(
     corners = np.reshape(boxes, (-1, 4)) / scale
     sides = (corners[:, 2:] - corners[:, :2]) / height
 
+    lines = list(lines)
     initials: dict[TextLine, TextLine] = {}
     may_be_initial = (sides[:, 1] > 1.3) & (sides[:, 1] < 8) & (sides[:, 0] > 0.25 * sides[:, 1])
     for place in np.flatnonzero(may_be_initial & (sides[:, 0] < 1.6 * sides[:, 1])):
@@ -41,11 +44,39 @@ def leftovers(
             initial = TextLine(baseline, 1.2 * (bottom - top), 0.4 * (bottom - top), first.region)
             initials[first], inside[place] = initial, areas[place]
             lines = [own for own in lines if own in initials or not _is_in(own, corners[place])]
+    is_symbol = (inside < 0.3 * areas) & (sides.max(1, initial=0) < 2) & (sides[:, 1] > 0.3)
+    for place, line in enumerate(lines):
+        lines[place], taken = _drawn_out(line, corners, is_symbol, height)
+        is_symbol[taken], inside[taken] = False, areas[taken]
+        if line in initials:
+            initials[lines[place]] = initials.pop(line)
     # A rule, a frame or the sheet's edge is no writing, and neither is dust.
     counts = (sides.max(1, initial=0) > 0.2) & (sides.min(1, initial=9) > 0.1)
     counts &= (sides.max(1, initial=0) < 8) & (sides.min(1, initial=9) < 4)
     missed = (areas * (inside < 0.3 * areas))[counts].sum() / max(1, areas[counts].sum())
     return lines, {lines.index(first): own for first, own in initials.items()}, float(missed)
+
+
+def _drawn_out(
+    line: TextLine, corners: np.ndarray, is_free: np.ndarray, height: float
+) -> tuple[TextLine, list[int]]:
+    """The line with the symbols that follow on from its ends, and their numbers."""
+    taken = []
+    for end, step in ((0, -1), (-1, 1)):
+        x, level = line.baseline[end]
+        middle = level - line.ascent / 3
+        is_level = (corners[:, 1] < middle) & (middle < corners[:, 3])
+        is_level &= corners[:, 3] - corners[:, 1] < 1.3 * line.height
+        near, far = np.sort(step * (corners[:, ::2] - x), axis=1).T
+        reached = 0.0
+        for place in sorted(np.flatnonzero(is_free & is_level & (far > 0)), key=near.__getitem__):
+            if near[place] < reached + FOLLOWS * height:
+                reached = max(reached, far[place])
+                taken.append(int(place))
+        if reached:
+            points = [line.baseline, [[x + step * reached, level]]][::step]
+            line = replace(line, baseline=np.concatenate(points))
+    return line, taken
 
 
 def _first_beside(box: np.ndarray, lines: list[TextLine], from_the_right: bool) -> TextLine | None:

@@ -150,4 +150,4 @@ def _is_a_space(first: TextLine, second: TextLine, lines: list[TextLine]) -> boo
     aligned = sum(
         min(abs(own.left - second.left), abs(own.right - first.right)) < height / 2 for own in near
     )
-    return second.left - first.right < WIDEST_SPACE * height and aligned <= crossing
+    return second.left - first.right < WIDEST_SPACE * height and aligned <= max(1, crossing)

@@ -26,7 +26,8 @@ SAME_HEIGHT = 1.2  # how far a line's usual component may be from the page's
 PAST_THE_END, REACH = 0.45, 0.8  # how far from the line its ink may lie
 RULE, UPRIGHT_RULE, UNDERLINE = 3.0, 1.5, 0.7
 LONGEST = 1000
-BLURRED_FROM, FAINTEST = 2.5, 0.65  # enlarged so many times, a hairline may have only this strength
+# Enlarged so many times, a hairline was thinner than a pixel. It is sharpened and darkened.
+BLURRED_FROM, GAIN = 3.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,8 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
     shades[~on_page] = np.median(shades[written])
     strength = ink_strength(shades, HEIGHT * 3 // 4 + 1, written) * on_page
     if strip.scale > BLURRED_FROM:
-        strength /= ndimage.maximum_filter(strength, round(1.3 * strip.scale)).clip(FAINTEST)
+        detail = strength - ndimage.gaussian_filter(strength, 0.8 * strip.scale)
+        strength = (GAIN * (strength + detail)).clip(0, 1.5)
     components, pen = find_components(strength, *_rules(strength > INKED))
     profile = np.zeros(len(shades))
     for each in components:

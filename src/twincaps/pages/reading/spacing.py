@@ -29,7 +29,9 @@ def word_spaces(gaps: list[np.ndarray]) -> list[np.ndarray]:
     usual = np.quantile(every, 0.4)
     beyond = [own - max(usual, np.quantile([*own, *[usual] * PAGE_WORTH], 0.4)) for own in gaps]
     every = np.concatenate(beyond)
-    if np.mean(every > max(MIN_SPACE, 3 * spread(every))) < FEWEST_SPACES:
+    # The narrower gaps show the spread within words, however many spaces there are.
+    narrow = np.quantile(every, [0.1, 0.5])
+    if np.mean(every > max(MIN_SPACE, 2.5 * np.ptp(narrow))) < FEWEST_SPACES:
         return [own > np.inf for own in gaps]
     least = max(MIN_SPACE, 2 * spread(every))
     least = max(0.7 * least, 0.45 * np.median(every[every > least]))
