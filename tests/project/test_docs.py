@@ -73,6 +73,8 @@ def run_command(program, *arguments):
     if program == "python":
         with patch.object(sys, "argv", [arguments[0], "2"]):
             runpy.run_path(arguments[0], run_name="__main__")
+    elif program == "cp":
+        shutil.copy(*arguments)
     elif program == "cd":
         os.chdir(*arguments)
     elif program == "make":
