@@ -17,7 +17,8 @@ MAX_STAND_INS = 512
 STAND_INS_FOR_THE_RISE = 32
 STAND_INS_IN_THE_TAIL, WIDEST_TAIL = 3, 0.3  # the least that tell a quantile, and as a share
 RIVALS = 3
-MARGIN = 0.8  # standard errors: the least that keeps the validation alphabets under their rate
+# Chosen so that the validation alphabets and Javanese keep to the rate.
+TAIL_ERRORS, WORTH_AGAINST_A_RISE = 1.4, 0.65
 HALF_LEAD = 30  # classes, at which the lead over the rivals gets half of its full weight
 
 
@@ -63,14 +64,17 @@ class Acceptance:
         if not len(self._stand_ins):
             return usual
         tail = max(false_accept, min(WIDEST_TAIL, STAND_INS_IN_THE_TAIL / len(self._stand_ins)))
-        # A few twins, such as o and O, would fill the tail. They hardly move the median.
-        shift = min(
+        by_tail, by_median = (
             float(np.quantile(self._stand_ins, 1 - rate)) - tabled(self._classes - 1, rate)
             for rate in (tail, 0.5)
         )
-        trust = self._classes / (self._classes + calibration.worth)
-        # The lesser of two noisy shifts is too low as a rule, and a threshold that is too low lets
-        # in more than one that is too high keeps out. So it stands back by the shift's own error.
+        # A few twins, such as o and O, would fill the tail. They hardly move the median. The lesser
+        # of two noisy shifts is too low as a rule, so the tail's gets a margin first.
         deviation = tabled(self._classes, 0.16) - tabled(self._classes, 0.5)
-        error = deviation / math.sqrt(self._classes + max(0, calibration.worth - Calibration.worth))
-        return usual + trust * shift + (1 - trust) * self._rise + MARGIN * error
+        shift = min(by_tail + TAIL_ERRORS * deviation / math.sqrt(self._classes), by_median)
+        # A threshold that is too low lets in more than one that is too high keeps out. So a few
+        # classes are believed sooner if they ask for a higher one, and two or three get a margin.
+        worth = calibration.worth * (WORTH_AGAINST_A_RISE if shift > self._rise else 1)
+        trust = self._classes / (self._classes + worth)
+        margin = deviation / self._classes**2
+        return usual + trust * shift + (1 - trust) * self._rise + margin
