@@ -163,3 +163,17 @@ def test_bad_xml_is_named_with_its_cause(content, cause):
         printed(TEXT).save(name)
     Path("page.xml").write_text(content)
     call("segment", "page.xml").failed(1, "page.xml", cause)
+
+
+def test_columns_from_the_top_come_back_from_a_file_as_they_were_read():
+    page = Image.new("L", (200, 330), 255)
+    for column, word in enumerate(["boated", "debate"]):
+        for row, letter in enumerate(word):
+            symbol = own_crop(letter)
+            page.paste(symbol, (135 - 75 * column - symbol.width // 2, 25 + 46 * row))
+    page.save("page.png")
+    exported("page.png", "--direction=ttb")
+    for given in ("page.png", "page.page.xml", "page.alto.xml"):
+        found = call("transcribe", *FONT, given, "--direction=ttb").succeeded().out
+        assert found.replace(" ", "") == "boated\ndebate\n"
+    call("segment", "page.alto.xml").failed(1, "Give the direction ttb")

@@ -17,6 +17,7 @@ from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
 from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
 from tests.serving import serving
 from twincaps.cli.main import parser
+from twincaps.reporting import published
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 PAGES = [*GUIDES, *sorted(ROOT.glob("docs/*.md")), ROOT / "CHANGELOG.md"]
@@ -145,3 +146,11 @@ def test_every_documented_key_exists():
     for key in keys:
         found = [OmegaConf.select(config, key, default=...) for config in configs]
         assert any(value is not ... for value in found), key
+
+
+def test_each_published_figure_has_its_source():
+    sources = (ROOT / "docs/reproduction.md").read_text().split("## The published figures")[1]
+    sources = sources.split("\n## ")[0]
+    figures = [*published.N_SHOT.values(), *published.MNIST.values(), {20: 80.5}]
+    assert all(f"{figure:g}" in sources for own in figures for figure in own.values())
+    assert re.search(r"n-way curve.*notebooks", sources)

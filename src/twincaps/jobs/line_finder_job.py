@@ -1,6 +1,7 @@
 """Train the line finder, and score it on the books that were held out."""
 
 import json
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -51,6 +52,7 @@ def train_line_finder(
     about |= {"parameters": model.parameter_count, "versions": {"twincaps": __version__}}
     content = {"format": FORMAT, **about, **asdict(fitted), "results": []}
     write_whole(folder / METRICS, json.dumps(content, indent=1) + "\n")
+    print(f"Run folder: {folder}\nTo use it: {shlex.quote(f'--line-finder={folder / MODEL}')}")
 
 
 def _new_model(config: Config) -> LineFinder:

@@ -65,10 +65,8 @@ def job_name(config: DictConfig, overrides: Sequence[str], sweep: Path) -> str:
     settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys))
     name = f"{config.model.name}-seed{config.seed}" if "model" in settings else "evaluate"
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
-    name, sources = (
-        _earlier_job(name, overrides, sweep) or f"{name}-{_digest(settings)}",
-        source_digests(settings),
-    )
+    name = _earlier_job(name, overrides, sweep) or f"{name}-{_digest(settings)}"
+    sources = source_digests(settings)
     return f"{name}-{_digest(sources)}" if _had_other_sources(sweep / name, sources) else name
 
 
@@ -93,11 +91,9 @@ def _had_other_sources(folder: Path, sources: dict[str, str]) -> bool:
         return False
     then = sources
     with suppress(TwincapsError):
-        then = stored_config(folder).get("sources") or (
-            Findings.load(folder).about.get("sources", {})
-            if (folder / METRICS).exists()
-            else sources
-        )
+        if (folder / METRICS).exists():
+            then = Findings.load(folder).about.get("sources", {})
+        then = stored_config(folder).get("sources", then)
     return any(then.get(target) != digest for target, digest in sources.items())
 
 

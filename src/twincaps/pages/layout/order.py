@@ -106,11 +106,10 @@ def _regions(spans: _Spans) -> np.ndarray:
     pitch = np.median(drops[is_under]) if is_under.any() else 1
     goes_on = (drops > -0.5) & (drops < max(REGION_GAP, 1.6 * pitch))
     # A line over two columns is a region apart from both, and so is one under them.
-    near = spans.overlaps & (np.abs(np.subtract.outer(spans.level, spans.level)) < 2.5 * pitch)
-    is_far_in_order = np.abs(np.subtract.outer(*[np.arange(len(near))] * 2)) > 4
-    is_over = np.less.outer(spans.level, spans.level)
-    spanned = near & is_far_in_order & is_over & (near & is_over).diagonal(1).any()
-    heads, feet = spanned.any(1), spanned.any(0)
+    below = -np.subtract.outer(spans.level, spans.level)
+    is_just_over = spans.overlaps & (below > 0) & (below < 2.5 * pitch)
+    is_over_a_later_column = np.triu(is_just_over, 5)
+    heads, feet = is_over_a_later_column.any(1), is_over_a_later_column.any(0)
     goes_on &= ~(heads[:-1] & ~heads[1:]) & ~(feet[1:] & ~feet[:-1])
     return np.concatenate([[0], np.cumsum(~goes_on)])
 
@@ -142,12 +141,14 @@ def _goes_on_as(first: TextLine, second: TextLine) -> bool:
 def _is_a_space(first: TextLine, second: TextLine, lines: list[TextLine]) -> bool:
     height, level = max(first.height, second.height), second.baseline[0, 1]
     x = (first.right + second.left) / 2
-    rises = np.abs([float(own.level(x)) - level for own in lines]) / height
-    near = [own for own, rise in zip(lines, rises, strict=True) if 0.5 < rise < 4]
-    if not (rises > 0.5).any():  # a picture of one line
+    others = (own for own in lines if abs(own.level(x) - level) > height / 2)
+    if not (another := next(others, None)):  # a picture of one line
         return True
+    if second.left - first.right > WIDEST_SPACE * height:
+        return False
+    near = [own for own in (another, *others) if abs(own.level(x) - level) < 4 * height]
     crossing = sum(own.left < first.right and own.right > second.left for own in near)
     aligned = sum(
         min(abs(own.left - second.left), abs(own.right - first.right)) < height / 2 for own in near
     )
-    return second.left - first.right < WIDEST_SPACE * height and aligned <= max(1, crossing)
+    return aligned <= max(1, crossing)

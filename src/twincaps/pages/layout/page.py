@@ -7,8 +7,15 @@ import numpy as np
 from PIL import Image
 
 from twincaps.data.layouts.files import LayoutFile
-from twincaps.data.layouts.lines import Curve, TextLine, grey_page, usual_line_height
-from twincaps.errors import UsageError
+from twincaps.data.layouts.lines import (
+    Curve,
+    LinedPage,
+    TextLine,
+    grey_page,
+    settled,
+    usual_line_height,
+)
+from twincaps.errors import ImageError, UsageError
 from twincaps.images.planes import Corners
 from twincaps.models.line_finder import LineFinder
 from twincaps.pages.layout.baselines import find_lines
@@ -26,7 +33,7 @@ class Page:
 
     That is the picture, given `turns` quarter turns to the left, and transposed for `ttb`.
     `initials` has the drop capitals, by the numbers of their lines. `missed` is the share of the
-    ink that is in no line.
+    ink that is in no line. If the lines come from a file, `given` has each as that file has it.
     """
 
     grey: Image.Image
@@ -36,7 +43,7 @@ class Page:
     lines: list[TextLine] = field(default_factory=list)
     initials: dict[int, TextLine] = field(default_factory=dict)
     missed: float = 0.0
-    is_given: bool = False
+    given: dict[TextLine, TextLine] | None = None
 
     @property
     def is_transposed(self) -> bool:
@@ -89,7 +96,7 @@ class Page:
     def record(self, line: TextLine) -> Line:
         """With no text. In a column, the baseline runs down its middle, as PAGE has it."""
         baseline = line.baseline - (0, (line.ascent - line.descent) / 2 * self.is_transposed)
-        baseline = line.baseline if self.is_given else baseline
+        baseline = self.given[line].baseline if self.given else baseline
         outline = line.outline
         return Line(
             self.box(outline), "", [], self.pixels(outline), self.pixels(baseline), line.region + 1
@@ -111,6 +118,11 @@ def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int
 
 
 def as_given(picture: Image.Image, file: LayoutFile, direction: str) -> Page:
-    lines = file.lines(picture.size, direction == "ttb")
-    grey = grey_page(picture, direction == "ttb")
-    return Page(grey, picture.size, direction, 0, lines, is_given=True)
+    if file.is_downwards and direction != "ttb":
+        raise ImageError("its lines run down the page. Give the direction ttb")
+    grey, given = (
+        grey_page(picture, direction == "ttb"),
+        file.lines(picture.size, direction == "ttb"),
+    )
+    lines = settled(LinedPage(grey, given)).lines
+    return Page(grey, picture.size, direction, 0, lines, given=dict(zip(lines, given, strict=True)))

@@ -55,7 +55,7 @@ def set_lines(
             lines.append(
                 replace(record, box=box_round(own), text=spelling.of_line(own), symbols=own)
             )
-        elif page.is_given:
+        elif page.given:
             lines.append(record)
     return lines
 
