@@ -239,6 +239,7 @@ def test_a_second_tab_is_told_of_a_change_and_does_not_overwrite_it(page):
 def test_the_secret_leaves_the_address_bar_and_what_is_deleted_can_be_erased(page):
     assert "token" not in page.url
     page.click("#example")
+    expect(page.locator("#text span").first).to_be_visible()
     page.click("#delete-page")
     expect(page.locator("#delete-page")).to_be_hidden()
     page.on("dialog", lambda question: question.accept())
