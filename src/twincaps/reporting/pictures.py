@@ -42,9 +42,8 @@ class Disagreement:
             won, lost = (one.finished[0].arrays["gallery.choices"] for one in (winner, loser))
             trials = np.flatnonzero((won == 0) & (lost != 0))[:TRIALS_EACH_WAY]
             note = "" if len(trials) else f": in none of the first {len(won)} trials"
-            axes.set_title(
-                f"{winner.label} is right and {loser.label} is wrong{note}", fontsize="small"
-            )
+            title = f"{winner.label} is right and {loser.label} is wrong{note}"
+            axes.set_title(title, fontsize="small", wrap=True)
             for row, trial in enumerate(trials):
                 # The true reference is stored first. Roll it to a place of its own.
                 places = [0, *(1.6 + (np.arange(columns - 1) + trial) % (columns - 1))]
