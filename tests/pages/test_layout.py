@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def best_guesses(page):
 
 
 def error_rate(page, truth):
-    ours, theirs = ("".join(text.split()) for text in (best_guesses(page), truth))
+    ours, theirs = ("".join(normalize("NFC", own).split()) for own in (best_guesses(page), truth))
     return Levenshtein.distance(ours, theirs) / len(theirs)
 
 
@@ -149,6 +150,14 @@ def test_columns_are_read_in_turn_under_their_heading_and_notes_come_last(
     np.testing.assert_allclose([own.baseline for own in found], [own.baseline for own in lines])
     regions = [own.region for own in found]
     assert [regions.count(own) for own in sorted(set(regions))] == [1, *[8] * columns, 1, 2]
+
+
+def test_a_line_that_bridges_a_gutter_is_parted_and_a_heading_is_not():
+    rows = [(left, left + 400, 30 * row) for left in (0, 440) for row in range(5)]
+    around = [line(*own) for own in rows if own[2] != 60]
+    found = in_reading_order([*around, line(0, 840, 60)], "ltr")
+    assert [(own.left, own.right, own.baseline[0, 1]) for own in found] == rows
+    assert in_reading_order([*around, line(250, 600, 60)], "ltr")[4].length == 350
 
 
 def test_the_score_matches_lines_one_to_one():

@@ -43,11 +43,21 @@ def text(element):
     return element.findtext("{*}TextEquiv/{*}Unicode")
 
 
+def columns():
+    page = Image.new("L", (200, 330), 255)
+    for column, word in enumerate(["boated", "debate"]):
+        for row, letter in enumerate(word):
+            symbol = own_crop(letter)
+            page.paste(symbol, (135 - 75 * column - symbol.width // 2, 25 + 46 * row))
+    return page
+
+
 @pytest.mark.parametrize(
-    ("degrees", "direction"), [(0, "ltr"), (7, "ltr"), (-4, "rtl"), (-87, "ttb")]
+    ("degrees", "direction"), [(0, "ltr"), (7, "ltr"), (-4, "rtl"), (3, "ttb")]
 )
 def test_each_part_lies_in_its_parent_and_in_the_picture_and_spells_its_text(degrees, direction):
-    picture = trimmed(printed(TEXT).rotate(degrees, Image.BICUBIC, True, fillcolor=255))
+    upright = columns() if direction == "ttb" else printed(TEXT)
+    picture = trimmed(upright.rotate(degrees, Image.BICUBIC, True, fillcolor=255))
     picture.save("page.png")
     roots = exported("page.png", f"--direction={direction}")
     for kind, root in roots.items():
@@ -166,12 +176,7 @@ def test_bad_xml_is_named_with_its_cause(content, cause):
 
 
 def test_columns_from_the_top_come_back_from_a_file_as_they_were_read():
-    page = Image.new("L", (200, 330), 255)
-    for column, word in enumerate(["boated", "debate"]):
-        for row, letter in enumerate(word):
-            symbol = own_crop(letter)
-            page.paste(symbol, (135 - 75 * column - symbol.width // 2, 25 + 46 * row))
-    page.save("page.png")
+    columns().save("page.png")
     exported("page.png", "--direction=ttb")
     for given in ("page.png", "page.page.xml", "page.alto.xml"):
         found = call("transcribe", *FONT, given, "--direction=ttb").succeeded().out

@@ -116,7 +116,7 @@ def test_a_split_keeps_the_reading_order(tab, direction):
 
 def test_a_box_round_faint_ink_outside_the_lines_makes_a_line(tab):
     page = printed("a boat to bed\n \n ", shift=3)
-    ImageDraw.Draw(page).ellipse((60, 170, 80, 192), outline=165, width=4)
+    ImageDraw.Draw(page).ellipse((60, 170, 80, 192), outline=205, width=4)
     tab.add_font("abdeot")
     tab.post("pages", encoded(page), name="page.png")
     assert len(tab.get("pages/1")["lines"]) == 1

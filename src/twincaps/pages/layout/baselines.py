@@ -26,6 +26,7 @@ NEAR_ENOUGH = (1.15, 1.5, 1.5)
 LARGE, COARSER = 1.8, 0.4  # lines so many times the usual one are sought again at this size
 WORD = 2.5  # line heights
 LONE_SYMBOL = 0.04  # of the picture's shorter side: the least height, where there is no word
+UNCUT = 0.7  # of a line's ascent: the least that the page's top edge may leave
 FAINT = 0.3  # the contrast below which writing may only be showing through
 MARKED, SURE = 0.35, 0.6  # the probability of a baseline's every pixel, and of its columns' mean
 
@@ -85,7 +86,9 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
         mirrored = _look(finder, ImageOps.mirror(grey), paper, best.scale)
         if mirrored.evidence > best.evidence:  # it is the other side's writing
             return []
-    return _with_large_lines(best, look(COARSER * best.scale))
+    lines = _with_large_lines(best, look(COARSER * best.scale))
+    # A tight crop may have cut the only line, too.
+    return [own for own in lines if own.baseline[:, 1].mean() > UNCUT * own.ascent] or lines
 
 
 def _is_faint(grey: Image.Image, paper: int, seen: Look) -> bool:

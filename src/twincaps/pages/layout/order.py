@@ -1,4 +1,4 @@
-"""Join the parts of a line, put lines in reading order, and group them into regions.
+"""Put lines in reading order, and group them into regions.
 
 Lengths are in heights of the page's usual line.
 """
@@ -9,9 +9,9 @@ import numpy as np
 
 from twincaps.data.layouts.lines import TextLine, usual_line_height
 from twincaps.errors import ImageError
+from twincaps.pages.layout.gutters import between_gutters
 
 MAX_LINES = 2000
-WIDEST_SPACE = 1.5
 GRAZE = 1.0  # lines that overlap by less may be of two columns
 REGION_GAP = 3.0
 
@@ -55,7 +55,7 @@ def in_reading_order(lines: list[TextLine], direction: str) -> list[TextLine]:
             f"it has {len(lines):,} lines, over the limit of {MAX_LINES:,}. If it is writing, cut "
             "it into smaller pages"
         )
-    if not (lines := _joined(lines)):
+    if not (lines := between_gutters(lines)):
         return []
     spans = _Spans.of(lines, direction)
     is_note = _in_the_margin(spans)
@@ -112,43 +112,3 @@ def _regions(spans: _Spans) -> np.ndarray:
     heads, feet = is_over_a_later_column.any(1), is_over_a_later_column.any(0)
     goes_on &= ~(heads[:-1] & ~heads[1:]) & ~(feet[1:] & ~feet[:-1])
     return np.concatenate([[0], np.cumsum(~goes_on)])
-
-
-def _joined(lines: list[TextLine]) -> list[TextLine]:
-    """A wide space breaks a baseline. It is a gutter only if the lines near it break there too."""
-    joined: list[TextLine] = []
-    for line in sorted(lines, key=lambda each: each.left):
-        before = [own for own in joined if _goes_on_as(own, line)]
-        last = max(before, key=lambda each: each.right, default=None)
-        if last and _is_a_space(last, line, lines):
-            points = np.concatenate(
-                [last.baseline, line.baseline[line.baseline[:, 0] > last.right]]
-            )
-            weights = last.length + 1, line.length + 1
-            reaches = np.average([(own.ascent, own.descent) for own in (last, line)], 0, weights)
-            joined[joined.index(last)] = TextLine(points, *reaches.tolist())
-        else:
-            joined.append(line)
-    return joined
-
-
-def _goes_on_as(first: TextLine, second: TextLine) -> bool:
-    low, high = sorted([first.height, second.height])
-    step = abs(first.baseline[-1, 1] - second.baseline[0, 1])
-    return bool(second.left > first.right - low and step < 0.3 * low and high < 1.6 * low)
-
-
-def _is_a_space(first: TextLine, second: TextLine, lines: list[TextLine]) -> bool:
-    height, level = max(first.height, second.height), second.baseline[0, 1]
-    x = (first.right + second.left) / 2
-    others = (own for own in lines if abs(own.level(x) - level) > height / 2)
-    if not (another := next(others, None)):  # a picture of one line
-        return True
-    if second.left - first.right > WIDEST_SPACE * height:
-        return False
-    near = [own for own in (another, *others) if abs(own.level(x) - level) < 4 * height]
-    crossing = sum(own.left < first.right and own.right > second.left for own in near)
-    aligned = sum(
-        min(abs(own.left - second.left), abs(own.right - first.right)) < height / 2 for own in near
-    )
-    return aligned <= max(1, crossing)
