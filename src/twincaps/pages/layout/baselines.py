@@ -22,7 +22,7 @@ FIRST_PIXELS, MOST_PIXELS = 400_000, 8_000_000  # of the first look at a page, a
 MARGIN = 16
 # How far the usual line's height may be from the best, at each look. A lone line seems taller the
 # smaller it is made, so chasing its height would never end.
-NEAR_ENOUGH = (1.15, 1.5, 1.5)
+NEAR_ENOUGH = (1.15, 1.3, 1.7)
 LARGE, COARSER = 1.8, 0.4  # lines so many times the usual one are sought again at this size
 WORD = 2.5  # line heights
 LONE_SYMBOL = 0.04  # of the picture's shorter side: the least height, where there is no word
@@ -105,7 +105,8 @@ def _with_large_lines(fine: Look, coarse: Look) -> list[TextLine]:
         if large.height > least and confidence > (1 + SURE) / 2:
             parts = [line for line in lines if _is_inside(line, large)]
             small = [line for line in parts if line.height < large.height / 1.5]
-            if sum(line.length for line in small) < 0.6 * large.length:
+            is_whole = len(parts) == 1 and parts[0].length > 0.9 * large.length
+            if not is_whole and sum(line.length for line in small) < 0.6 * large.length:
                 lines = [line for line in lines if line not in parts] + [large]
     return lines
 
