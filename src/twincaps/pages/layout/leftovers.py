@@ -45,11 +45,11 @@ def leftovers(
             initials[first], inside[place] = initial, areas[place]
             lines = [own for own in lines if own in initials or not _is_in(own, corners[place])]
     is_symbol = (inside < 0.3 * areas) & (sides.max(1, initial=0) < 2) & (sides[:, 1] > 0.3)
-    for place, line in enumerate(lines):
-        lines[place], taken = _drawn_out(line, corners, is_symbol, height)
+    for number, line in enumerate(lines):
+        lines[number], taken = _drawn_out(line, corners, is_symbol, height)
         is_symbol[taken], inside[taken] = False, areas[taken]
         if line in initials:
-            initials[lines[place]] = initials.pop(line)
+            initials[lines[number]] = initials.pop(line)
     # A rule, a frame or the sheet's edge is no writing, and neither is dust.
     counts = (sides.max(1, initial=0) > 0.2) & (sides.min(1, initial=9) > 0.1)
     counts &= (sides.max(1, initial=0) < 8) & (sides.min(1, initial=9) < 4)
@@ -74,7 +74,7 @@ def _drawn_out(
                 reached = max(reached, far[place])
                 taken.append(int(place))
         if reached:
-            points = [line.baseline, [[x + step * reached, level]]][::step]
+            points = [line.baseline, np.array([[x + step * reached, level]])][::step]
             line = replace(line, baseline=np.concatenate(points))
     return line, taken
 
