@@ -22,7 +22,7 @@ import numpy as np
 
 from twincaps.data import Layouts
 from twincaps.data.layouts.files import read_layout
-from twincaps.formats.line_finder_file import load_line_finder
+from twincaps.formats.network_file import load_network
 from twincaps.images.decoding import decode
 from twincaps.models import LineFinder
 from twincaps.pages.layout.scoring import Boxes, LayoutScore
@@ -76,6 +76,6 @@ if __name__ == "__main__":
     given = parser.parse_args()
     source = Layouts(given.folder)
     pages = source.files("validation") if given.held_out else source.files()
-    measure("twincaps", partial(twincaps, load_line_finder(given.line_finder)), pages)
+    measure("twincaps", partial(twincaps, load_network(LineFinder, given.line_finder)), pages)
     if shutil.which("tesseract"):
         measure("tesseract", tesseract, pages)

@@ -8,10 +8,11 @@ from fastapi.testclient import TestClient
 
 from tests.composing import SANS, printed
 from tests.harness import PATIENCE, started
-from twincaps.formats.line_finder_file import load_line_finder
+from twincaps.formats.network_file import load_network
 from twincaps.formats.workspace import Workspace
 from twincaps.images.decoding import encoded
 from twincaps.models import load_model
+from twincaps.models.line_finder import LineFinder
 from twincaps.web.app import application
 from twincaps.web.desk import Desk
 
@@ -71,7 +72,9 @@ class Tab:
 @contextmanager
 def opened(folder="work", model=None):
     with closing(Workspace(Path(folder))) as workspace:
-        app = application(Desk(workspace, load_model(model), load_line_finder()), 8000, SECRET)
+        app = application(
+            Desk(workspace, load_model(model), load_network(LineFinder)), 8000, SECRET
+        )
         with TestClient(
             app, base_url="http://127.0.0.1:8000/api/", cookies={"twincaps-8000": SECRET}
         ) as client:

@@ -13,7 +13,7 @@ from tests.makers import glyph, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
 from twincaps.data import Preparation
-from twincaps.formats.shipped import line_finder_path, model_path
+from twincaps.formats.shipped import model_path, network_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 
@@ -139,7 +139,7 @@ def test_damage_anywhere_in_saved_references_is_refused(place):
 
 
 @pytest.mark.parametrize(
-    ("path", "most"), [(model_path(None), 10**7), (line_finder_path(None), 2e6)]
+    ("path", "most"), [(model_path(None), 10**7), (network_path("line_finder", None), 2e6)]
 )
 def test_the_shipped_models_are_small_and_in_half_precision(path, most):
     assert path.stat().st_size < most

@@ -17,8 +17,9 @@ from tests.harness import AWKWARD, BARE, ROOT, TINY, call, metrics, twincaps
 from tests.parts import Interrupt, callback
 from twincaps import Recognizer
 from twincaps.data import Preparation
-from twincaps.formats.line_finder_file import load_line_finder
+from twincaps.formats.network_file import load_network
 from twincaps.formats.split import read_split
+from twincaps.models.line_finder import LineFinder
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
@@ -88,7 +89,7 @@ def test_saved_references_with_a_checksum_and_line_finder_1_open():
     (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
     found = {match.label: match.score for match in prediction.ranked}
     assert found == pytest.approx(expected["scores"], abs=1e-2)
-    finder = load_line_finder(FORMAT_3 / "line_finder.safetensors")
+    finder = load_network(LineFinder, FORMAT_3 / "line_finder.safetensors")
     maps = finder(torch.linspace(-1, 0, 1024).view(1, 1, 32, 32))
     assert maps.baseline.std().item() == pytest.approx(expected["baseline"], rel=1e-3)
 

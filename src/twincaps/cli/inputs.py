@@ -96,10 +96,11 @@ def page_paths(given: list[str]) -> list[str]:
 
 
 def opened_segmenter(arguments: Namespace) -> "Segmenter":
-    from twincaps.formats.line_finder_file import load_line_finder
+    from twincaps.formats.network_file import load_network
+    from twincaps.models.line_finder import LineFinder
     from twincaps.pages.transcribing import Segmenter
 
-    finder = load_line_finder(arguments.line_finder).to(pick_device(arguments.device))
+    finder = load_network(LineFinder, arguments.line_finder).to(pick_device(arguments.device))
     return Segmenter(finder, arguments.direction)
 
 

@@ -10,8 +10,9 @@ from importlib.util import find_spec
 
 from twincaps.cli.model_commands import opened
 from twincaps.errors import TwincapsError
-from twincaps.formats.line_finder_file import load_line_finder
+from twincaps.formats.network_file import load_network
 from twincaps.formats.workspace import Workspace
+from twincaps.models.line_finder import LineFinder
 from twincaps.progress import log
 from twincaps.web.desk import Desk
 from twincaps.web.secret import redirect_file, secret_of
@@ -27,7 +28,7 @@ def serve(arguments: Namespace) -> None:
     from twincaps.web.app import application
 
     model, references = opened(arguments.model, arguments)
-    finder = load_line_finder(arguments.line_finder).to(model.device)
+    finder = load_network(LineFinder, arguments.line_finder).to(model.device)
     if references:
         log.warning("The references in %s are not used: a workspace has its own.", arguments.model)
     with closing(Workspace(arguments.workspace)) as workspace, _listening(arguments.port) as ours:

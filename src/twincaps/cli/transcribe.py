@@ -15,7 +15,7 @@ from twincaps.data.layouts.files import is_xml, read_layout
 from twincaps.errors import ImageError, TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.outputs import OutputFile, Source
-from twincaps.formats.shipped import line_finder_path
+from twincaps.formats.shipped import network_path
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Transcription
 from twincaps.pages.transcribing import PageReader, Scan
@@ -52,7 +52,12 @@ def _read_all(
     spelling: Spelling | None,
     truths: Truths | None,
 ) -> None:
-    inputs = [*inputs, *paths, *_named_pictures(paths), line_finder_path(arguments.line_finder)]
+    inputs = [
+        *inputs,
+        *paths,
+        *_named_pictures(paths),
+        network_path("line_finder", arguments.line_finder),
+    ]
     files = PageFiles(arguments, paths, inputs, spelling) if arguments.out else None
     proof = None
     if arguments.html:

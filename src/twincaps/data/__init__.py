@@ -11,9 +11,11 @@ from twincaps.data.sources.glyphs import Glyphs
 from twincaps.data.sources.mnist import Mnist
 from twincaps.data.sources.omniglot import Omniglot
 from twincaps.data.sources.vinyals import OmniglotVinyals
+from twincaps.data.writing.episodes import Alphabets
 from twincaps.images.preparation import Preparation
 
 __all__ = [
+    "Alphabets",
     "Augmentation",
     "Batch",
     "DataSource",

@@ -70,8 +70,8 @@ def _with_defaults(config: Config) -> Config:
     return config
 
 
-def is_line_finder(config: Config) -> bool:
-    return bool(config.get("model", {}).get("name") == "line_finder")
+def is_for_pages(config: Config) -> bool:
+    return bool(config.get("model", {}).get("name") in ("line_finder", "line_reader"))
 
 
 def typed_keys(config: Config) -> set[str]:

@@ -18,8 +18,9 @@ def model_path(path: PathLike | None) -> Path:
     return _named(path, "pretrained.safetensors")
 
 
-def line_finder_path(path: PathLike | None) -> Path:
-    return _named(path, "line_finder.safetensors")
+def network_path(name: str, path: PathLike | None) -> Path:
+    """Of `line_finder` or `line_reader`."""
+    return _named(path, f"{name}.safetensors")
 
 
 def _named(path: PathLike | None, shipped: str) -> Path:

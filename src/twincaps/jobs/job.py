@@ -17,7 +17,7 @@ from twincaps.formats.run_folder import (
     LAST,
     MODEL,
     Config,
-    is_line_finder,
+    is_for_pages,
     read_config,
     typed_keys,
 )
@@ -26,8 +26,8 @@ from twincaps.jobs import assembly, kept_split, training_parts
 from twincaps.jobs.failures import holding, recording_failure
 from twincaps.jobs.finish import describe, finish
 from twincaps.jobs.follow_up import shell_command
-from twincaps.jobs.line_finder_job import train_line_finder
 from twincaps.jobs.loggers import other_loggers, tracking
+from twincaps.jobs.page_networks import train_page_network
 from twincaps.jobs.sources import source_digests
 from twincaps.models import Siamese
 from twincaps.models.devices import check_gpu
@@ -64,13 +64,13 @@ def _leads(config: Config) -> bool:
 def _train(folder: Path, config: Config, leads: bool) -> None:
     settings = training_parts.trainer_settings(config)
     _ready_hardware(settings)
-    if is_line_finder(config):
+    if is_for_pages(config):
         callbacks, loggers = training_parts.callbacks(config), other_loggers(config, folder)
         with (
             tracking(config, folder, config["model"]["name"]) if leads else nullcontext() as tracker
         ):
             loggers += [tracker.lightning_logger()] if tracker else []
-            train_line_finder(folder, config, settings, loggers, callbacks, leads)
+            train_page_network(folder, config, settings, loggers, callbacks, leads)
         return
     has_lost_its_start = config["init"] == WITHDRAWN and (folder / LAST).exists()
     model = _as_withdrawn(config) if has_lost_its_start else assembly.new_model(config)

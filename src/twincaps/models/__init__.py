@@ -20,6 +20,7 @@ from twincaps.models.heads import (
 )
 from twincaps.models.layers.capsules import ConvCaps, PrimaryCapsules, Routing, squash
 from twincaps.models.line_finder import LineFinder
+from twincaps.models.line_reader import LineReader
 from twincaps.models.siamese import Siamese
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ __all__ = [
     "Head",
     "Koch",
     "LineFinder",
+    "LineReader",
     "LocalMatching",
     "PrimaryCapsules",
     "ProtoNet",

@@ -11,7 +11,7 @@ from PIL import Image
 from twincaps.data.layouts.files import LayoutFile, is_xml, read_layout
 from twincaps.errors import ImageError
 from twincaps.files import PathLike
-from twincaps.formats.line_finder_file import load_line_finder
+from twincaps.formats.network_file import load_network
 from twincaps.images import decoding
 from twincaps.models.line_finder import LineFinder
 from twincaps.pages.layout.page import Page, as_given, check_direction, segment
@@ -41,7 +41,7 @@ def transcribe(
 ) -> list[Transcription]:
     """One for each page of the file. `direction` is ltr, rtl, or ttb (columns from the right)."""
     index = index_of(recognizer)
-    segmenter = Segmenter(load_line_finder(line_finder).to(index.model.device), direction)
+    segmenter = Segmenter(load_network(LineFinder, line_finder).to(index.model.device), direction)
     reader = PageReader(index, segmenter, false_accept)
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     where = path or "The picture"

@@ -2,6 +2,7 @@
 
 from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.line_finding import LayoutDataModule, LineFinderModule
+from twincaps.training.line_reading import LineReaderModule, WritingDataModule
 from twincaps.training.modules import ClassifierModule, SiameseModule
 from twincaps.training.muon import Muon
 from twincaps.training.schedules import constant, cosine, one_cycle
@@ -11,8 +12,10 @@ __all__ = [
     "CouplesDataModule",
     "LayoutDataModule",
     "LineFinderModule",
+    "LineReaderModule",
     "Muon",
     "SiameseModule",
+    "WritingDataModule",
     "constant",
     "cosine",
     "one_cycle",

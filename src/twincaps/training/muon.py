@@ -35,7 +35,7 @@ class Muon(torch.optim.AdamW):
         for group in self.param_groups:
             for weight in group["params"]:
                 # The first layer sees pixels, and a 1×1 convolution is an output layer.
-                is_hidden = weight.ndim == 4 and weight.shape[1] > 3 and weight.shape[2] > 1
+                is_hidden = weight.ndim == 4 and weight.shape[1] > 3 and weight[0, 0].numel() > 1
                 if is_hidden and weight.grad is not None:
                     self._update(
                         weight, weight.grad, self.boost * group["lr"], group["weight_decay"]

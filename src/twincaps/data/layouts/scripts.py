@@ -13,6 +13,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from twincaps.data.sample import Sample
+from twincaps.errors import TwincapsError
+from twincaps.files import PathLike
 from twincaps.images.decoding import decode
 from twincaps.images.fonts import SUFFIXES
 
@@ -72,12 +74,24 @@ class Hand(Script):
         return picture
 
 
+def font_files(folders: Iterable[PathLike]) -> list[Path]:
+    """Those in the folders, and DejaVu."""
+    import matplotlib
+
+    files = list(Path(matplotlib.get_data_path()).glob("fonts/ttf/DejaVu*"))
+    for folder in (Path(each).expanduser() for each in folders):
+        if not folder.is_dir():
+            raise TwincapsError(f"There is no folder {folder}. Check data.fonts.")
+        files += folder.rglob("*")
+    return sorted(file for file in files if file.suffix.lower() in SUFFIXES)
+
+
 def typefaces(files: Iterable[Path]) -> dict[str, list[Typeface]]:
     """By the name of their script, so that rare scripts can be drawn as often as Latin."""
     from fontTools.ttLib import TTFont, TTLibError
 
     found = defaultdict(list)
-    for path in sorted(file for file in files if file.suffix.lower() in SUFFIXES):
+    for path in files:
         with suppress(TTLibError, OSError), TTFont(path, fontNumber=0, lazy=True) as font:
             for script, letters in _alphabets(map(chr, font.getBestCmap() or {})):
                 found[script].append(Typeface(path, letters, script in ("CJK", "HIRAGANA")))

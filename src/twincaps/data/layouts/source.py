@@ -10,7 +10,7 @@ from PIL import Image
 from twincaps.data.layouts.composing import Composer
 from twincaps.data.layouts.files import is_xml, read_layout
 from twincaps.data.layouts.lines import LINE_HEIGHT, LinedPage, grey_page, settled
-from twincaps.data.layouts.scripts import Typeface, hands, typefaces
+from twincaps.data.layouts.scripts import Typeface, font_files, hands, typefaces
 from twincaps.data.locations import data_folder
 from twincaps.data.source import DataSource
 from twincaps.data.sources.omniglot import Omniglot
@@ -40,9 +40,7 @@ class Layouts:
     ) -> None:
         self.path = Path(path).expanduser() if path else data_folder() / "layout/teach"
         self.composed, self._symbols = composed, symbols or Omniglot()
-        self._fonts = [Path(folder).expanduser() for folder in fonts]
-        if missing := [folder for folder in self._fonts if not folder.is_dir()]:
-            raise TwincapsError(f"There is no folder {missing[0]}. Check data.fonts.")
+        self._fonts = font_files(fonts)
         self.composed_page = cache(self._composed_page)
         self._composer = cache(self._new_composer)
 
@@ -65,10 +63,7 @@ class Layouts:
 
     @cached_property
     def _typefaces(self) -> dict[str, list[Typeface]]:
-        import matplotlib
-
-        bundled = Path(matplotlib.get_data_path()).glob("fonts/ttf/DejaVu*")
-        return typefaces([*bundled, *(file for own in self._fonts for file in own.rglob("*"))])
+        return typefaces(self._fonts)
 
     @cached_property
     def _books(self) -> dict[str, list[Path]]:

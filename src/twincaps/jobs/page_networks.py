@@ -1,31 +1,38 @@
-"""Train the line finder, and score it on the books that were held out."""
+"""Train the line finder or the line reader, and score it on what was held out."""
 
 import json
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from lightning import Callback
 from lightning.pytorch.loggers import Logger
 
 from twincaps import __version__
-from twincaps.data.layouts.source import Layouts
 from twincaps.files import write_whole
-from twincaps.formats.line_finder_file import load_line_finder, save_line_finder
 from twincaps.formats.metrics import FORMAT
+from twincaps.formats.network_file import load_network, save_network
 from twincaps.formats.run_folder import METRICS, MODEL, Config
 from twincaps.jobs import assembly, training_parts
 from twincaps.jobs.assembly import factory, settings_of
 from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.line_finder import LineFinder
+from twincaps.models.line_reader import LineReader
 from twincaps.training.fitting import fit
 from twincaps.training.line_finding import LayoutDataModule, LineFinderModule
+from twincaps.training.line_reading import LineReaderModule, WritingDataModule
 from twincaps.training.settings import TrainerSettings
 
+KINDS: dict[str, tuple[Any, Any, Any]] = {
+    LineFinder.name: (LineFinder, LineFinderModule, LayoutDataModule),
+    LineReader.name: (LineReader, LineReaderModule, WritingDataModule),
+}
 
-def train_line_finder(
+
+def train_page_network(
     folder: Path,
     config: Config,
     settings: TrainerSettings,
@@ -34,29 +41,26 @@ def train_line_finder(
     leads: bool,
 ) -> None:
     torch.manual_seed(config["seed"])
-    model = _new_model(config)
-    module = LineFinderModule(model, *training_parts.optimizer_and_scheduler(config))
+    kind, module_kind, data_kind = KINDS[config["model"]["name"]]
+    if is_fine_tuning := config["init"] is not None:
+        model = load_network(kind, config["init"])
+    else:
+        model = assembly.instance(config["model"]["encoder"], "model.encoder")
+    module = module_kind(model, *training_parts.optimizer_and_scheduler(config))
     with settings_of("data"):
-        source: Layouts = factory(config["data"], "data", ("name", "batches"))()
-        refuse_unknown_arguments("data.batches", config["data"]["batches"], LayoutDataModule)
-        data = LayoutDataModule(source, **config["data"]["batches"], seed=config["seed"])
-    is_fine_tuning = config["init"] is not None
-    # From nothing, the last weights are the best: the pixels' score is too noisy to choose by.
+        source = factory(config["data"], "data", ("name", "batches"))()
+        refuse_unknown_arguments("data.batches", config["data"]["batches"], data_kind)
+        data = data_kind(source, **config["data"]["batches"], seed=config["seed"])
+    # From nothing, the last weights are the best: the score is too noisy to choose by.
     fitted = fit(
         module, data, settings, folder, loggers, callbacks, not is_fine_tuning, is_fine_tuning
     )
     if not leads:
         return
-    save_line_finder(model, folder / MODEL)
+    save_network(model, folder / MODEL)
     about = {"model": model.name, "data": config["data"]["name"], "seed": config["seed"]}
     about |= {"parameters": model.parameter_count, "versions": {"twincaps": __version__}}
     content = {"format": FORMAT, **about, **asdict(fitted), "results": []}
     write_whole(folder / METRICS, json.dumps(content, indent=1) + "\n")
-    print(f"Run folder: {folder}\nTo use it: {shlex.quote(f'--line-finder={folder / MODEL}')}")
-
-
-def _new_model(config: Config) -> LineFinder:
-    if config["init"] is not None:
-        return load_line_finder(config["init"])
-    model: LineFinder = assembly.instance(config["model"]["encoder"], "model.encoder")
-    return model
+    option = f"--{model.name.replace('_', '-')}={folder / MODEL}"
+    print(f"Run folder: {folder}\nTo use it: {shlex.quote(option)}")

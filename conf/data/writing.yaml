@@ -1,0 +1,10 @@
+# Lines composed from drawings and fonts, for experiment=line_reader.
+name: writing
+_target_: twincaps.data.Alphabets
+symbols:
+  _target_: twincaps.data.Omniglot
+fonts: []  # folders; DejaVu is always there
+batches:
+  episodes: 2
+  lines: 10
+  validation_batches: 40

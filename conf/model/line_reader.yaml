@@ -1,0 +1,14 @@
+# The network that reads a whole line. experiment=line_reader pretrains it.
+name: line_reader
+encoder:
+  _target_: twincaps.models.LineReader
+  widths: [64, 96, 192]
+  dilations: [1, 2, 4, 1]
+  dimensions: 96
+steps: 30000
+optimizer:
+  _target_: twincaps.training.Muon
+  _partial_: true
+  lr: 2e-3
+  weight_decay: 0.02
+  fused: true
