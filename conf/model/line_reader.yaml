@@ -2,10 +2,10 @@
 name: line_reader
 encoder:
   _target_: twincaps.models.LineReader
-  widths: [64, 96, 192]
+  widths: [48, 80, 160]
   dilations: [1, 2, 4, 1]
   dimensions: 96
-steps: 30000
+steps: 20000
 optimizer:
   _target_: twincaps.training.Muon
   _partial_: true

@@ -48,7 +48,7 @@ class LineReader(nn.Module):
 
     def __init__(
         self,
-        widths: Sequence[int] = (64, 96, 192),
+        widths: Sequence[int] = (48, 80, 160),
         dilations: Sequence[int] = (1, 2, 4, 1),
         dimensions: int = 96,
     ) -> None:
