@@ -21,7 +21,7 @@ SETTINGS = (
 
 def run(model: str, *overrides: str) -> float:
     """The seconds of training, warm-up included."""
-    from twincaps.training.allocator import keep_freed_memory
+    from twincaps.models.allocator import keep_freed_memory
 
     keep_freed_memory()  # as a job does
     seconds = Job(*SETTINGS, f"model={model}", *overrides).fit(STEPS)

@@ -12,9 +12,9 @@ from twincaps.evaluation.scoring import ModelScorer, embed_images
 from twincaps.evaluation.verification import fit_logistic, judged_right, summary
 from twincaps.formats.checkpoint import read_checkpoint
 from twincaps.formats.run_folder import BEST, LAST
+from twincaps.models.muon import orthogonalised
 from twincaps.training import CouplesDataModule, SiameseModule
 from twincaps.training.fitting import fit
-from twincaps.training.muon import orthogonalised
 from twincaps.training.scheduled import SCORE
 from twincaps.training.settings import TrainerSettings
 

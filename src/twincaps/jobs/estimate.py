@@ -15,8 +15,8 @@ from twincaps.formats.checkpoint import saved_step
 from twincaps.formats.model_file import MALFORMED
 from twincaps.formats.run_folder import Config
 from twincaps.jobs import assembly
+from twincaps.models.allocator import keep_freed_memory
 from twincaps.models.devices import has_fast_bfloat16, pick_device
-from twincaps.training.allocator import keep_freed_memory
 
 HELD_OUT_CLASSES = 170  # about Omniglot's validation split; its test split has four times as many
 EMBEDDING_COST = 1 / 3  # of a training step on as many images

@@ -30,11 +30,11 @@ from twincaps.jobs.loggers import other_loggers, tracking
 from twincaps.jobs.page_networks import train_page_network
 from twincaps.jobs.sources import source_digests
 from twincaps.models import Siamese
+from twincaps.models.allocator import keep_freed_memory
 from twincaps.models.devices import check_gpu
 from twincaps.privacy import without_folders
 from twincaps.progress import log, warn_of
 from twincaps.training import CouplesDataModule
-from twincaps.training.allocator import keep_freed_memory
 from twincaps.training.fitting import fit
 from twincaps.training.settings import TrainerSettings
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ROWS = 48  # of a line's picture
+from twincaps.data.writing.composing import ROWS
+
 STRIDE = 2  # pixels from one column of the output to the next
 SHARPNESS = 16.0  # a class's logit is so many times the cosine with its prototype
 UNKNOWN_COSINE = 0.4  # "none of these" scores as a class would at this cosine
@@ -79,7 +80,9 @@ class LineReader(nn.Module):
     def forward(self, lines: Tensor) -> Columns:
         """(lines, 1, 48, width), with paper at 0 and ink at 1, and a width that 4 divides."""
         # Squares of 4×4 pixels become channels. Layers at a finer grain would take most of the time.
-        features = functional.pixel_unshuffle(lines, 4).contiguous(memory_format=torch.channels_last)
+        features = functional.pixel_unshuffle(lines, 4).contiguous(
+            memory_format=torch.channels_last
+        )
         for down, level in zip(self.down, self.level, strict=True):
             features = down(features)
             features = features + level(features)

@@ -9,7 +9,7 @@ from typing import Any
 from torch import optim
 
 from twincaps.errors import UsageError
-from twincaps.training.muon import Muon
+from twincaps.models.muon import Muon
 from twincaps.training.schedules import constant, cosine, one_cycle
 
 Factory = Callable[..., Any]

@@ -1,7 +1,7 @@
 """Write glyphs side by side, each a little different, as a hand or a press would."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from twincaps.images.planes import Mask, Plane
 
 Random = np.random.Generator
 
-ROWS = 48
+ROWS = 48  # of a line, as the line reader sees it
 SPACE, STRANGER, UNSURE = -1, -2, -3  # for a class: a word space, none of the classes, and any
 
 
@@ -28,6 +28,23 @@ class LabelledLine:
     classes: np.ndarray
     is_scored: Mask
     has_spaces: bool = False  # whether its word spaces are labelled
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelledLine"]) -> "LabelledLine":
+        starts = np.cumsum([0, *(each.ink.shape[1] for each in parts)])
+        return cls(
+            np.concatenate([each.ink for each in parts], 1),
+            np.concatenate([each.centres + x for each, x in zip(parts, starts, strict=False)]),
+            np.concatenate([each.classes for each in parts]),
+            np.concatenate([each.is_scored for each in parts]),
+            all(each.has_spaces for each in parts),
+        )
+
+    def part(self, start: int, end: int) -> "LabelledLine":
+        inside = (start <= self.centres) & (self.centres < end)
+        labels = self.centres[inside] - start, self.classes[inside]
+        ink, is_scored = self.ink[:, start:end], self.is_scored[start:end]
+        return LabelledLine(ink, *labels, is_scored, self.has_spaces)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ Item = TypeVar("Item")
 Writer = Callable[[int], Glyph | None]  # a font or a hand: its glyph for a class, if it has one
 
 CLASSES, EM, HELD_OUT_FONT = 36, 60, 12
-HANDS_SHARE, MARKED_SHARE = 0.22, 0.3
+HANDS_SHARE, MARKED_SHARE, MOST_MARKED = 0.22, 0.3, 12
 # Of the episodes from fonts. Other scripts share the rest, by how many fonts they have.
 SHARES = {"LATIN": 0.46, "CJK": 0.1, "ARABIC": 0.07, "DIGIT": 0.06, "GREEK": 0.04}
 CAPITALS_AND_SIGNS = (
@@ -49,7 +49,7 @@ class Alphabets:
         is_by_hand = random.random() < HANDS_SHARE
         new_writer = (self._some_hands if is_by_hand else self._some_fonts)(split, random)
         # Some classes differ from another only by a dot or an accent.
-        marked = random.integers(4, 12) if random.random() < MARKED_SHARE else 0
+        marked = random.integers(4, MOST_MARKED) if random.random() < MARKED_SHARE else 0
         marks = {
             CLASSES - 1 - place: (place // 2, _mark(mark // 2), bool(mark % 2))
             for place, mark in enumerate(np.resize(random.permutation(2 * len(MARKS)), marked))
@@ -68,16 +68,20 @@ class Alphabets:
         weights += [SHARES.get(name, 0) for name in scripts]
         script = list(scripts)[random.choice(len(scripts), p=weights / weights.sum())]
         families = scripts[script]
-        letters = ARABIC_FORMS if script == "ARABIC" else _any(_any(families, random), random)[1]
+        first, its_letters = _any(_any(families, random), random)
+        letters = ARABIC_FORMS if script == "ARABIC" else its_letters
         chosen = [letters[i] for i in random.permutation(len(letters))[:CLASSES]]
         if script == "LATIN":
             others = list(dict.fromkeys(random.permutation(list(CAPITALS_AND_SIGNS)).tolist()))
             chosen = (chosen[: 26 if random.random() < 0.9 else 0] + others)[:CLASSES]
+        unmarked = chosen[: CLASSES - MOST_MARKED]
+        if not any(_printed(first, its_letters[:26], each) for each in unmarked):
+            return self._some_hands(split, random)  # a font may list letters that it cannot draw
 
         def new_writer() -> Writer:
             while True:
                 path, own = _any(_any(families, random), random)
-                if any(_printed(path, own[:26], each) for each in chosen):
+                if any(_printed(path, own[:26], each) for each in unmarked):
                     break
             return lambda n: _printed(path, own[:26], chosen[n]) if n < len(chosen) else None
 

@@ -28,7 +28,9 @@ class Glyph:
     wander: float = 0.0
 
     @classmethod
-    def of_ink(cls, ink: Plane, size: tuple[float, float], drop: float) -> "Glyph":
+    def of_ink(
+        cls, ink: Plane, size: tuple[float, float], drop: float, wander: float = 0.0
+    ) -> "Glyph":
         """To be written at this width and height, with its own middle `drop` below the line's."""
         width, height = (max(1, round(DETAIL * side)) for side in size)
         picture = Image.fromarray((255 * ink.clip(0, 1)).astype(np.uint8))
@@ -40,7 +42,7 @@ class Glyph:
         left, right = (
             (0.8 * core[0], 0.8 * (core[-1] + 1) + 0.2 * width) if len(core) else (0, width)
         )
-        return cls(picture, float(left), float(right), middle)
+        return cls(picture, float(left), float(right), middle, wander=wander)
 
     @property
     def width(self) -> float:

@@ -97,6 +97,7 @@ def _worn(ink: Tensor, amount: Tensor, random: Random) -> Tensor:
     soft = soft[..., :-2] + soft[..., 1:-1] + soft[..., 2:]
     soft = (soft[..., :-2, :] + soft[..., 1:-1, :] + soft[..., 2:, :]) / 9
     ink = torch.lerp(ink, soft, amount * drawn(-0.5, 0.9))
+    ink = torch.lerp(ink, (2.5 * soft).clamp(max=1), amount * drawn(0, 1, 0.3))  # a heavier pen
     # Where the threshold between paper and ink moves, strokes swell, thin out and break.
     grain, patches = _field(random, (count, 1), width, 2), _field(random, (count, 1), width, 12)
     level = 0.45 + amount * (drawn(-0.2, 0.15) + drawn(0, 0.13) * grain + drawn(0, 0.1) * patches)

@@ -54,6 +54,10 @@ class Strip:
         width = self._curve[0, -1] * self.scale + 2 * BEYOND * HEIGHT
         return round((ABOVE + BELOW) * HEIGHT), round(width)
 
+    @property
+    def baseline_row(self) -> float:
+        return ABOVE * HEIGHT
+
     def to_page(self, xs: np.ndarray, ys: np.ndarray) -> Curve:
         along = (xs - BEYOND * HEIGHT) / self.scale
         down = (ys - ABOVE * HEIGHT) / self.scale + np.interp(along, *self._curve)
@@ -85,6 +89,7 @@ class LinePicture:
     """`strength` is 0 on paper and about 1 in full ink, its neighbours' ink included.
 
     `axis` is the row through the middle of its symbols, and `height` that of its usual component.
+    `rules` are the pixels of ruled lines and underlining, if it has any.
     """
 
     strip: Strip
@@ -93,6 +98,7 @@ class LinePicture:
     axis: float
     height: float
     pen: float
+    rules: Mask | None = None
 
     def upright(self, plane: Plane) -> Plane:
         return np.ascontiguousarray(plane.T) if self.strip.page.is_transposed else plane
@@ -139,7 +145,8 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
     if strip.scale > BLURRED_FROM:
         detail = strength - ndimage.gaussian_filter(strength, 0.8 * strip.scale)
         strength = (GAIN * (strength + detail)).clip(0, 1.5)
-    components, pen = find_components(strength, *_rules(strength > INKED))
+    across, upright = _rules(strength > INKED)
+    components, pen = find_components(strength, across, upright)
     profile = np.zeros(len(shades))
     for each in components:
         profile += np.bincount(each.rows[written[each.rows, each.columns]], minlength=len(profile))
@@ -147,7 +154,8 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
     own = _own_ink(strip, components, axis, pen, ~ndimage.minimum_filter1d(on_page, 5, 0))
     if own and line in page.initials.values():  # the lines beside it are in its picture too
         own = [max(own, key=lambda each: each.area)]
-    return LinePicture(strip, strength, own, axis, usual_height(own) if own else HEIGHT / 2, pen)
+    height, rules = usual_height(own) if own else HEIGHT / 2, across | upright
+    return LinePicture(strip, strength, own, axis, height, pen, rules if rules.any() else None)
 
 
 def _rules(inked: Mask) -> tuple[Mask, Mask]:

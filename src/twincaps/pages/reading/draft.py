@@ -33,6 +33,7 @@ class Reading:
 
     lines: list[Line]
     nearest: dict[Corners, list[int]]
+    placed: dict[LinePicture, list[Placed]]
 
 
 class Draft:
@@ -72,7 +73,7 @@ class Draft:
             before = sum(each.ink.centre < ink.centre for each in own) if decision else len(own)
             own.insert(before, Placed(ink, symbol, decision.space if decision else None))
             nearest[box] = best.nearest
-        return Reading(set_lines(self.page, found, spelling), nearest)
+        return Reading(set_lines(self.page, found, spelling), nearest, found)
 
     def cutout(self, box: Corners) -> tuple[Image.Image, float]:
         """The symbol as a reference, and its line's size over that of the other references."""

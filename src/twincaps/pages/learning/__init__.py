@@ -1,0 +1,1 @@
+"""Teach a line reader one book."""

@@ -1,0 +1,95 @@
+"""Each line as the line reader sees it: 48 rows, with its writing in the middle and at one size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from twincaps.data.writing.composing import ROWS
+from twincaps.data.writing.glyphs import BODY, body_of
+from twincaps.images.planes import Plane
+from twincaps.pages.components import INKED, Component
+from twincaps.pages.layout.straightening import HEIGHT, LinePicture
+
+PAGE_WORTH = 6.0  # line heights of writing: how much the page's size counts in a line's
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledLine:
+    """A pixel of `picture` becomes `across` by `down`, and its row `middle` goes to the middle."""
+
+    picture: LinePicture
+    middle: float
+    across: float
+    down: float
+
+    @property
+    def width(self) -> int:
+        return max(1, int(self.picture.strength.shape[1] * self.across))
+
+    def zoomed(self, across: float, down: float) -> "ScaledLine":
+        return ScaledLine(self.picture, self.middle, self.across * across, self.down * down)
+
+    @cached_property
+    def ink(self) -> Plane:
+        """(48, width). Faint strokes and its neighbours' ink stay, and rules go."""
+        strength = self.picture.strength
+        if (rules := self.picture.rules) is not None:
+            fringe = ndimage.maximum_filter(rules, 5) & (strength < INKED)
+            strength = strength * ~(rules | fringe)
+        top, bottom = (self.middle + side * ROWS / 2 / self.down for side in (-1, 1))
+        margin = int(max(0, -top, bottom - len(strength))) + 1
+        padded = Image.fromarray(np.pad(strength, ((margin, margin), (0, 0))))
+        right = min(padded.width, self.width / self.across)
+        box = 0, top + margin, right, bottom + margin
+        return np.array(padded.resize((self.width, ROWS), Image.Resampling.BILINEAR, box))
+
+    @cached_property
+    def profile(self) -> np.ndarray:
+        """The area of its own ink at each pixel along it."""
+        if not self.picture.components:
+            return np.zeros(self.width)
+        columns = np.concatenate([each.columns for each in self.picture.components])
+        before = np.r_[0, np.bincount(columns).cumsum()] * self.across * self.down
+        edges = np.arange(self.width + 1) / self.across
+        return np.diff(np.interp(edges, np.arange(len(before)), before))
+
+    def measures(self, ink: Component) -> tuple[float, float, float, float]:
+        """Its centre along the line, its width and height, and its drop below the middle."""
+        x, y = ink.centre
+        sides = ink.width * self.across, ink.height * self.down
+        return x * self.across, *sides, (y - self.middle) * self.down
+
+
+def scaled_lines(pictures: Sequence[LinePicture]) -> list[ScaledLine]:
+    """Of one page. A short line says little of its own size, and so leans on the page's."""
+    if not pictures:
+        return []
+    middles, bodies, lengths = np.array([_body(each) for each in pictures]).T
+    # As the line finder measured them, which takes no notice of which symbols a line has.
+    heights = np.array([each.strip.line.height * each.strip.scale for each in pictures])
+    baselines = np.array([each.strip.baseline_row for each in pictures])
+
+    def blended(values: np.ndarray) -> np.ndarray:
+        usual = np.quantile(values, 0.5, weights=lengths + 1e-6, method="inverted_cdf")
+        return np.asarray((lengths * values + PAGE_WORTH * usual) / (lengths + PAGE_WORTH))
+
+    middles = baselines + heights * blended((middles - baselines) / heights)
+    bodies = heights * blended(bodies / heights).clip(min=0.12)
+    return [
+        ScaledLine(picture, float(middle), float(scale), float(scale))
+        for picture, middle, scale in zip(pictures, middles, BODY / bodies, strict=True)
+    ]
+
+
+def _body(picture: LinePicture) -> tuple[float, float, float]:
+    """The middle and the height of its body, and the length of its writing in line heights."""
+    if not picture.components:
+        return picture.axis, HEIGHT / 4, 0
+    ink = Component.joined(picture.components)
+    counts = np.bincount(ink.rows)
+    length = np.count_nonzero(np.bincount(ink.columns)) / HEIGHT
+    return *body_of(np.arange(len(counts)) + 0.5, counts), length
