@@ -26,7 +26,7 @@ from twincaps.formats.network_file import load_network
 from twincaps.images.decoding import decode
 from twincaps.models import LineFinder
 from twincaps.pages.layout.scoring import Boxes, LayoutScore
-from twincaps.pages.transcribing import Scan, Segmenter
+from twincaps.pages.scans import Scan, Segmenter
 
 
 def twincaps(finder: LineFinder, picture: Path, direction: str) -> Boxes:

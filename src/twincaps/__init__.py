@@ -7,6 +7,8 @@ from twincaps.errors import TwincapsError
 
 if TYPE_CHECKING:
     from twincaps.evaluation.one_call import evaluate
+    from twincaps.pages.learning.learning import learn
+    from twincaps.pages.reading.reader import Reader
     from twincaps.pages.records import Line, Symbol, Transcription
     from twincaps.pages.transcribing import transcribe
     from twincaps.recognition.recognizer import Match, Prediction, Recognizer
@@ -16,16 +18,20 @@ __all__ = [
     "Line",
     "Match",
     "Prediction",
+    "Reader",
     "Recognizer",
     "Symbol",
     "Transcription",
     "TwincapsError",
     "__version__",
     "evaluate",
+    "learn",
     "transcribe",
 ]
 _HOMES = {
     "evaluate": "evaluation.one_call",
+    "learn": "pages.learning.learning",
+    "Reader": "pages.reading.reader",
     "transcribe": "pages.transcribing",
     **dict.fromkeys(["Line", "Symbol", "Transcription"], "pages.records"),
 }

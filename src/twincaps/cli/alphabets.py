@@ -3,7 +3,8 @@
 from argparse import Namespace
 
 from twincaps.cli.answers import Failure, Query
-from twincaps.cli.inputs import each_page, each_scan, opened_segmenter, page_paths
+from twincaps.cli.inputs import each_page, each_scan, opened_segmenter
+from twincaps.formats.picture_files import page_paths
 from twincaps.cli.model_commands import opened
 from twincaps.cli.page_files import stem_of
 from twincaps.cli.reference_folder import Classes, ReferenceFolder
@@ -12,7 +13,7 @@ from twincaps.formats.outputs import Source
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.discovery import Found, find_symbols, kinds_of
 from twincaps.pages.alphabets.labels import read_labels
-from twincaps.pages.transcribing import Scan
+from twincaps.pages.scans import Scan
 from twincaps.progress import log, progress_bar
 from twincaps.reporting.escaping import for_terminal
 

@@ -24,13 +24,14 @@ train and evaluate take Hydra overrides, group=option and key=value:
   search      optuna
   experiment  table, table_overnight, table_cpu, few_shot, stacked_mnist, record,
               pretrained, minimal, ablation, as_published, recipe_steps, heads,
-              koch_trials, line_finder
+              koch_trials, line_finder, line_reader
   debug       fast, overfit, profile
 
 examples:
   twincaps predict references/ query.png
   twincaps cut chart.png alphabet --labels labels.txt
   twincaps transcribe alphabet page.jpg
+  twincaps learn typed_lines --pages book.pdf --out book.reader
   twincaps segment page.jpg --html lines.html
   twincaps serve
   twincaps train data=omniglot
@@ -79,7 +80,7 @@ def parser() -> argparse.ArgumentParser:
         "references",
         type=Path,
         metavar="REFERENCES",
-        help="a folder, a file from enroll, or a font",
+        help="a folder, a file from enroll, a font, or for transcribe a reader",
     )
     references.add_argument("--characters", metavar="TEXT", help="which to take from a font")
 
@@ -128,14 +129,32 @@ def parser() -> argparse.ArgumentParser:
         "--html", type=Path, metavar="FILE", help="also write a page with pictures"
     )
 
+    learns = argparse.ArgumentParser(add_help=False)
+    learns.add_argument("--line-reader", metavar="FILE", help="one that you have pretrained")
+    learns.add_argument(
+        "--steps", type=_count, metavar="N", help="of learning (default: about a minute's worth)"
+    )
     pages = lines, writes
+    learn = add("learn:learn", "teach a reader one book", model, learns, *pages)
+    learn.add_argument(
+        "sources", nargs="+", type=Path, metavar="SOURCE",
+        help="references, a font, line pictures with .gt.txt, PAGE or ALTO with text, or a reader",
+    )  # fmt: skip
+    learn.add_argument("--out", type=Path, metavar="FILE", required=True, help="the reader")
+    learn.add_argument(
+        "--pages", nargs="+", action="extend", default=[], metavar="PAGE",
+        help="with no text, to teach itself from",
+    )  # fmt: skip
+    learn.add_argument("--characters", metavar="TEXT", help="which to take from a font")
+    _add_direction(learn, None)
     _page_arguments(
         add(
             "transcribe:transcribe",
-            "read whole pages",
+            "read whole pages, with a reader or after learning from references",
             references,
             model,
             _false_accept(0.2),
+            learns,
             *pages,
         ),
         add("transcribe:segment", "find the lines of pages, in reading order", device, *pages),
@@ -186,10 +205,7 @@ def _page_arguments(
             metavar="PAGE",
             help="pictures, PDFs, folders, or PAGE or ALTO files",
         )
-        own.add_argument(
-            "--direction", choices=["ltr", "rtl", "ttb"], default="ltr",
-            help="of the writing; ttb has its columns from the right (default: ltr)",
-        )  # fmt: skip
+        _add_direction(own, None if own is transcribe else "ltr")
     for own, shown in ((transcribe, "each line's reading"), (segment, "the lines on the page")):
         own.add_argument("--json", action="store_true", help="one JSON object for each page")
         own.add_argument(
@@ -198,12 +214,22 @@ def _page_arguments(
         own.add_argument("--page-xml", action="store_true", help="and PAGE XML")
         own.add_argument("--alto", action="store_true", help="and ALTO")
         own.add_argument("--html", type=Path, metavar="FILE", help=f"show {shown}")
+    transcribe.add_argument("--quick", action="store_true", help="do not learn the book first")
+    transcribe.add_argument("--plain", action="store_true", help="leave out the marks of doubt")
     transcribe.add_argument("--truth", type=Path, metavar="DIR", help="count errors against these")
     discover.add_argument("--out", type=Path, metavar="DIR", required=True, help="a new folder")
     cut.add_argument("chart", metavar="CHART", help="a picture of an alphabet table")
     cut.add_argument("out", type=Path, metavar="OUT", help="a new folder")
     cut.add_argument("--labels", type=Path, metavar="FILE", help="their names, in reading order")
     cut.add_argument("--direction", choices=["ltr", "rtl"], default="ltr", help="of the rows")
+
+
+def _add_direction(parser: argparse.ArgumentParser, default: str | None) -> None:
+    usual = default or "a reader's own, or ltr"
+    parser.add_argument(
+        "--direction", choices=["ltr", "rtl", "ttb"], default=default,
+        help=f"of the writing; ttb has its columns from the right (default: {usual})",
+    )  # fmt: skip
 
 
 def _false_accept(default: float) -> argparse.ArgumentParser:

@@ -8,15 +8,15 @@ from itertools import count
 from pathlib import Path
 
 from twincaps.cli.answers import Query
-from twincaps.cli.inputs import PAGE_COPY
 from twincaps.files import PathLike
 from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.picture_files import PAGE_COPY
 from twincaps.images.decoding import WAS_TURNED, encoded
 from twincaps.images.shades import for_display
 from twincaps.pages.export.xml import as_xml
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Transcription
-from twincaps.pages.transcribing import Scan
+from twincaps.pages.scans import Scan
 
 
 class PageFiles:

@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from twincaps.cli import answers
-from twincaps.cli.inputs import each_page, input_files, opened_index, picture_files
+from twincaps.cli.inputs import each_page, input_files, opened_index
+from twincaps.formats.picture_files import picture_files
 from twincaps.errors import TwincapsError
 from twincaps.formats.outputs import OutputFile, Source
 from twincaps.images.preparation import Pixels, Preparation

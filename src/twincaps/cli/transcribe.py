@@ -2,24 +2,37 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from twincaps.cli.answers import Failure, Query
-from twincaps.cli.inputs import each_scan, input_files, opened_index, opened_segmenter, page_paths
+from twincaps.cli.inputs import (
+    each_scan,
+    input_files,
+    named_pictures,
+    opened_index,
+    opened_segmenter,
+)
 from twincaps.cli.page_files import PageFiles
 from twincaps.cli.proof_page import ProofPage
 from twincaps.cli.truths import Truths
-from twincaps.data.layouts.files import is_xml, read_layout
-from twincaps.errors import ImageError, TwincapsError, UsageError
+from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.outputs import OutputFile, Source
+from twincaps.formats.picture_files import page_paths
+from twincaps.formats.reader_file import is_reader
 from twincaps.formats.shipped import network_path
+from twincaps.models.allocator import keep_freed_memory
+from twincaps.pages.learning.learning import Learner
+from twincaps.pages.learning.opening import Opened
+from twincaps.pages.learning.sample import sample_scans
+from twincaps.pages.reading.reader import Reader
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Transcription
-from twincaps.pages.transcribing import PageReader, Scan
+from twincaps.pages.scans import Scan
+from twincaps.pages.transcribing import PageReader
 from twincaps.progress import log, progress_bar
+from twincaps.recognition.index import Index
 from twincaps.reporting.escaping import for_terminal
 
 
@@ -27,11 +40,49 @@ def transcribe(arguments: Namespace) -> None:
     paths = _paths(arguments)
     if arguments.out and arguments.truth and arguments.out.resolve() == arguments.truth.resolve():
         raise UsageError("--out would write over the true texts. Choose another folder.")
-    index = opened_index(arguments)
-    reader = PageReader(index, opened_segmenter(arguments), arguments.false_accept)
-    truths = Truths(arguments.truth, paths, reader.spelling) if arguments.truth else None
-    inputs = [*input_files(arguments, index), *(truths.files.values() if truths else [])]
-    _read_all(arguments, paths, inputs, reader.read, reader.spelling, truths)
+    taught: Reader | Index
+    inputs: list[PathLike]
+    if is_reader(arguments.references):
+        _refuse_with_a_reader(arguments)
+        taught = Reader.load(arguments.references, arguments.device)
+        arguments.direction, inputs = (
+            taught.direction_for(arguments.direction),
+            [arguments.references],
+        )
+    else:
+        taught = opened_index(arguments)
+        arguments.direction, inputs = arguments.direction or "ltr", input_files(arguments, taught)
+        inputs.append(network_path("line_reader", arguments.line_reader))
+    segmenter = opened_segmenter(arguments)
+    first = PageReader.of(taught, segmenter, arguments.false_accept, arguments.plain)
+    truths = Truths(arguments.truth, paths, first.spelling) if arguments.truth else None
+    inputs += truths.files.values() if truths else []
+
+    @cache  # on the first page that may be written, so that a refusal need not wait for it
+    def pages() -> PageReader:
+        if isinstance(taught, Reader) or arguments.quick:
+            return first
+        keep_freed_memory()
+        learner = Learner(
+            segmenter.finder, arguments.direction, arguments.steps, arguments.line_reader
+        )
+        reader = learner.from_pages(Opened(taught), sample_scans(paths, str))
+        return (
+            PageReader.of(reader, segmenter, arguments.false_accept, arguments.plain)
+            if reader
+            else first
+        )
+
+    _read_all(arguments, paths, inputs, lambda *page: pages().read(*page), first.spelling, truths)
+
+
+def _refuse_with_a_reader(arguments: Namespace) -> None:
+    for name in ("model", "characters", "steps", "line_reader"):
+        if getattr(arguments, name) is not None:
+            raise UsageError(
+                f"--{name.replace('_', '-')} is for learning from references, and "
+                f"{arguments.references} is a reader, which has learnt. Leave it out."
+            )
 
 
 def segment(arguments: Namespace) -> None:
@@ -55,7 +106,7 @@ def _read_all(
     inputs = [
         *inputs,
         *paths,
-        *_named_pictures(paths),
+        *named_pictures(paths),
         network_path("line_finder", arguments.line_finder),
     ]
     files = PageFiles(arguments, paths, inputs, spelling) if arguments.out else None
@@ -100,12 +151,6 @@ def _read_all(
         truths.say_total()
     if failed:
         raise TwincapsError(f"{failed:,} of {total:,} pages could not be read.")
-
-
-def _named_pictures(paths: list[str]) -> Iterator[PathLike]:
-    for path in filter(is_xml, paths):
-        with suppress(ImageError):  # reading it will say so
-            yield read_layout(Path(path)).picture
 
 
 def _print_failure(failure: Failure, as_json: bool) -> None:

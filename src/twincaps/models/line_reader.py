@@ -79,7 +79,7 @@ class LineReader(nn.Module):
 
     def forward(self, lines: Tensor) -> Columns:
         """(lines, 1, 48, width), with paper at 0 and ink at 1, and a width that 4 divides."""
-        # Squares of 4×4 pixels become channels. Layers at a finer grain would take most of the time.
+        # Squares of 4×4 pixels become channels. Layers at a finer grain would be slow.
         features = functional.pixel_unshuffle(lines, 4).contiguous(
             memory_format=torch.channels_last
         )

@@ -1,112 +1,109 @@
-"""Transcribe the pages of a file."""
+"""Transcribe the pages of a file, with a reader or by the first reading."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from weakref import WeakKeyDictionary
 
-from PIL import Image
-
-from twincaps.data.layouts.files import LayoutFile, is_xml, read_layout
 from twincaps.errors import ImageError
 from twincaps.files import PathLike
 from twincaps.formats.network_file import load_network
+from twincaps.formats.references import References
 from twincaps.images import decoding
+from twincaps.images.preparation import VERSION
 from twincaps.models.line_finder import LineFinder
-from twincaps.pages.layout.page import Page, as_given, check_direction, segment
+from twincaps.pages.layout.page import Page
+from twincaps.pages.learning.learning import Learner
+from twincaps.pages.learning.opening import Opened
 from twincaps.pages.reading.classifier import FALSE_ACCEPT, Classifier
-from twincaps.pages.reading.draft import Draft
-from twincaps.pages.reading.orientation import upright_draft
+from twincaps.pages.reading.orientation import upright_draft, upright_reading
+from twincaps.pages.reading.reader import Reader
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Line, Transcription
+from twincaps.pages.scans import Scan, Segmenter, opened_scans
 from twincaps.recognition.index import Index
 from twincaps.recognition.recognizer import Recognizer, index_of
 
-
-@dataclass(frozen=True)
-class Scan:
-    """A page's picture, and the PAGE or ALTO file that named it, if one did."""
-
-    picture: Image.Image
-    layout: LayoutFile | None = None
+# What each Recognizer has learnt for each direction, and from which references.
+_learnt: WeakKeyDictionary[Index, dict[str, tuple[References, Reader | None]]] = WeakKeyDictionary()
+_learning = threading.Lock()
 
 
 def transcribe(
-    recognizer: Recognizer,
+    recognizer: Recognizer | Reader,
     source: decoding.ImageInput,
-    direction: str = "ltr",
+    direction: str | None = None,
     false_accept: float = FALSE_ACCEPT,
     line_finder: PathLike | None = None,
+    quick: bool = False,
+    plain: bool = False,
 ) -> list[Transcription]:
-    """One for each page of the file. `direction` is ltr, rtl, or ttb (columns from the right)."""
-    index = index_of(recognizer)
-    segmenter = Segmenter(load_network(LineFinder, line_finder).to(index.model.device), direction)
-    reader = PageReader(index, segmenter, false_accept)
+    """One for each page of the file. `direction` is ltr, rtl, or ttb (columns from the right).
+
+    A Recognizer learns from the first file that has writing, unless `quick`, and keeps what it
+    learnt until its references change. `plain` leaves the marks of doubt out of the texts.
+    """
+    taught = recognizer if isinstance(recognizer, Reader) else index_of(recognizer)
+    if isinstance(taught, Reader):
+        device, version, direction = taught.device, VERSION, taught.direction_for(direction)
+    else:
+        device, version = taught.model.device, taught.model.preparation.version
+    segmenter = Segmenter(load_network(LineFinder, line_finder).to(device), direction or "ltr")
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     where = path or "The picture"
     try:
-        with opened_scans(source, index.model.preparation.version) as scans:
-            found = []
+        with opened_scans(source, version) as scans:
+            if isinstance(taught, Index) and not quick:
+                taught = _reader_of(taught, scans, segmenter) or taught
+            pages, found = PageReader.of(taught, segmenter, false_accept, plain), []
             for number, scan in enumerate(scans, 1):
                 where = f"{path or 'The picture'}{f', page {number}' * (len(scans) > 1)}"
-                found.append(reader.read(scan(), path, number))
+                found.append(pages.read(scan(), path, number))
             return found
     except ImageError as error:
         raise ImageError(f"{where}: {error}") from error
 
 
-@contextmanager
-def opened_scans(
-    source: decoding.ImageInput, version: int = 1
-) -> Iterator[list[Callable[[], Scan]]]:
-    """A function for each page, which decodes it."""
-    layout = None
-    if isinstance(source, str | os.PathLike) and is_xml(path := Path(source)):
-        layout = read_layout(path)
-    with decoding.opened(layout.picture if layout else source, version) as pages:
-        if layout and len(pages) > 1:
-            raise ImageError(f"it names {layout.picture.name}, which has {len(pages)} pages")
-        yield [lambda page=page: Scan(page(), layout) for page in pages]  # type: ignore[misc]
+def _reader_of(
+    index: Index, scans: list[Callable[[], Scan]], segmenter: Segmenter
+) -> Reader | None:
+    with _learning:
+        references, reader = _learnt.setdefault(index, {}).get(segmenter.direction, (None, None))
+        if reader is None or references is not index.references:
+            references, learner = index.references, Learner(segmenter.finder, segmenter.direction)
+            reader = learner.from_pages(Opened(index), scans)
+            _learnt[index][segmenter.direction] = references, reader
+        return reader
 
 
 @dataclass(frozen=True)
-class Segmenter:
-    finder: LineFinder
-    direction: str
-
-    def __post_init__(self) -> None:
-        check_direction(self.direction)
-
-    def page(self, scan: Scan) -> Page:
-        if scan.layout:
-            return as_given(scan.picture, scan.layout, self.direction)
-        return segment(scan.picture, self.finder, self.direction)
-
-    def read(self, scan: Scan, path: str | None, number: int) -> Transcription:
-        """With no symbols. A drop capital is a line of its own, as in most ground truth."""
-        page = self.page(scan)
-        lines = []
-        for place, line in enumerate(page.lines):
-            lines += [page.record(own) for own in (page.initials.get(place), line) if own]
-        return Transcription(path, number, lines, page.size, page.warnings)
-
-
 class PageReader:
-    def __init__(self, index: Index, segmenter: Segmenter, false_accept: float) -> None:
-        self._segmenter, self._classifier = segmenter, Classifier(index, false_accept)
-        self.spelling = Spelling(self._classifier.labels, self._classifier.references.meanings)
+    _reader: Reader | Classifier
+    _segmenter: Segmenter
+    _false_accept: float
+    spelling: Spelling
+
+    @classmethod
+    def of(
+        cls, taught: Reader | Index, segmenter: Segmenter, false_accept: float, plain: bool = False
+    ) -> "PageReader":
+        """An index gives the first reading."""
+        reader = taught if isinstance(taught, Reader) else Classifier(taught, false_accept)
+        spelling = Spelling(reader.labels, reader.meanings, marks_doubt=not plain)
+        return cls(reader, segmenter, false_accept, spelling)
 
     def read(self, scan: Scan, path: str | None, number: int) -> Transcription:
-        own = self._segmenter
-        draft = (
-            Draft(own.page(scan))
-            if scan.layout
-            else upright_draft(scan.picture, own.finder, own.direction, self._classifier)
-        )
-        lines = draft.read(self._classifier, self.spelling).lines
-        warnings = draft.page.warnings + _doubts(lines) * bool(draft.page.lines)
-        return Transcription(path, number, lines, draft.page.size, warnings)
+        page, lines = self._lines(scan)
+        warnings = page.warnings + _doubts(lines) * bool(page.lines)
+        return Transcription(path, number, lines, page.size, warnings)
+
+    def _lines(self, scan: Scan) -> tuple[Page, list[Line]]:
+        if isinstance(reader := self._reader, Reader):
+            reading = upright_reading(scan, self._segmenter, reader)
+            return reading.page, reading.lines(self.spelling, self._false_accept)
+        draft = upright_draft(scan, self._segmenter, reader)
+        return draft.page, draft.read(reader, self.spelling).lines
 
 
 def _doubts(lines: list[Line]) -> list[str]:

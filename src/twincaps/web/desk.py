@@ -20,6 +20,7 @@ from twincaps.pages.reading.orientation import upright_draft
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.reading.templates import check_reads_ink
 from twincaps.pages.records import Transcription
+from twincaps.pages.scans import Scan, Segmenter
 from twincaps.web.alphabet import Alphabet, Alphabets
 
 OPEN_PAGES, MAX_PARTS = 3, 2000
@@ -110,7 +111,7 @@ class Desk:
             picture = self.picture(page)
             with _named(page):
                 draft = upright_draft(
-                    picture, self._finder, page.direction, self.alphabet.classifier
+                    Scan(picture), Segmenter(self._finder, page.direction), self.alphabet.classifier
                 )
         self._drafts = dict([*self._drafts.items(), (page, draft)][-OPEN_PAGES:])
         return draft

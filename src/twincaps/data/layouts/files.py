@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, ParseError
 
@@ -25,12 +25,13 @@ Entry = tuple[Curve, Curve, int]
 
 @dataclass(frozen=True)
 class LayoutFile:
-    """`size` is the page's in the file's own units, if it says."""
+    """`size` is the page's in the file's own units, if it says. `texts` go with `entries`."""
 
     picture: Path
     size: tuple[float, float] | None
     entries: list[Entry]
     is_downwards: bool
+    texts: list[str] = field(default_factory=list)
 
     def lines(self, size: tuple[int, int], downwards: bool) -> list[TextLine]:
         """In the file's order, for a picture of this size, transposed if it is read downwards."""
@@ -106,16 +107,16 @@ def _of_xml(path: Path) -> LayoutFile:
     (page,) = pages
     name = page.get("imageFilename") or root.findtext(".//{*}fileName") or ""
     sides = [float(page.get(f"image{own}") or page.get(own.upper()) or 0) for own in SIDES]
-    entries = [
-        (*own, number)
-        for number, region in enumerate(_regions(root))
-        for line in region.findall("{*}TextLine")
-        if any(map(len, own := _of_alto_line(line) if kind == "alto" else _of_page_line(line)))
-    ]
+    entries, texts = [], []
+    for number, region in enumerate(_regions(root)):
+        for line in region.findall("{*}TextLine"):
+            if any(map(len, own := _of_alto_line(line) if kind == "alto" else _of_page_line(line))):
+                entries.append((*own, number))
+                texts.append(_alto_text(line) if kind == "alto" else _page_text(line))
     spans = np.array([np.ptp(np.concatenate(own[:2]), axis=0) for own in entries]).reshape(-1, 2)
     across, down = spans.sum(0)
     size = (sides[0], sides[1]) if min(sides) > 0 else None
-    return LayoutFile(_picture(path, name.strip()), size, entries, bool(down > 2 * across))
+    return LayoutFile(_picture(path, name.strip()), size, entries, bool(down > 2 * across), texts)
 
 
 def _regions(root: Element) -> list[Element]:
@@ -153,6 +154,18 @@ def _of_alto_line(line: Element) -> tuple[Curve, Curve]:
     if re.fullmatch(r"[\d.]+", baseline) and len(outline):  # before ALTO 4.2, only its y
         return outline, _points([[x, baseline] for x in (outline[:, 0].min(), outline[:, 0].max())])
     return outline, _points(baseline)
+
+
+def _page_text(part: Element) -> str:
+    """Of several readings, the one with the lowest index is the main one."""
+    readings = sorted(part.findall("{*}TextEquiv"), key=lambda own: int(own.get("index", 0)))
+    text = readings[0].findtext("{*}Unicode") if readings else None
+    return text or " ".join(map(_page_text, part.findall("{*}Word")))
+
+
+def _alto_text(line: Element) -> str:
+    words = " ".join(word.get("CONTENT", "") for word in line.findall("{*}String"))
+    return words + "".join(hyphen.get("CONTENT", "") for hyphen in line.findall("{*}HYP"))
 
 
 def _points(given: object) -> Curve:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,6 +11,7 @@ from twincaps.data.writing.glyphs import BODY, Glyph
 from twincaps.images.planes import Mask, Plane
 
 Random = np.random.Generator
+BILINEAR = Image.Resampling.BILINEAR
 
 ROWS = 48  # of a line, as the line reader sees it
 SPACE, STRANGER, UNSURE = -1, -2, -3  # for a class: a word space, none of the classes, and any
@@ -39,6 +40,13 @@ class LabelledLine:
             np.concatenate([each.is_scored for each in parts]),
             all(each.has_spaces for each in parts),
         )
+
+    def zoomed(self, across: float, down: float) -> "LabelledLine":
+        size = max(1, round(self.ink.shape[1] * across)), ROWS
+        back = 1 / across, 0, 0, 0, 1 / down, ROWS / 2 * (1 - 1 / down)
+        ink = Image.fromarray(self.ink).transform(size, Image.Transform.AFFINE, back, BILINEAR)
+        is_scored = self.is_scored.take((np.arange(size[0]) / across).astype(int), mode="clip")
+        return replace(self, ink=np.array(ink), centres=self.centres * across, is_scored=is_scored)
 
     def part(self, start: int, end: int) -> "LabelledLine":
         inside = (start <= self.centres) & (self.centres < end)
@@ -113,7 +121,7 @@ def _write(
     x, y = x + (width / 2 - centre) * across - left, y + (height / 2 - glyph.middle) * down - top
     a, b, d, e = 1 / across, (turn + shear) / across, -turn / down, 1 / down
     back = a, b, width / 2 - a * x - b * y, d, e, height / 2 - d * x - e * y
-    mask = glyph.picture.transform(size, Image.Transform.AFFINE, back, Image.Resampling.BILINEAR)
+    mask = glyph.picture.transform(size, Image.Transform.AFFINE, back, BILINEAR)
     line.paste(255, (left, top), mask)
 
 

@@ -48,6 +48,12 @@ class Glyph:
     def width(self) -> float:
         return (self.right - self.left) * self.scale
 
+    def zoomed(self, across: float, down: float) -> "Glyph":
+        stretch, (width, height) = across / down, self.picture.size
+        picture = self.picture.resize((max(1, round(width * stretch)), height))
+        sides = self.left * stretch, self.right * stretch
+        return Glyph(picture, *sides, self.middle, self.scale * down, self.wander * down)
+
     def marked(self, mark: Image.Image, above: bool) -> "Glyph":
         """With an accent or a dot."""
         (width, height), gap = self.picture.size, round(0.2 * BODY / self.scale)

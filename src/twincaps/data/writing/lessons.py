@@ -1,7 +1,7 @@
 """What a reader is taught from: glyphs to compose lines of, and labelled lines of the book."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +13,8 @@ from twincaps.data.writing.wear import LineBatch, worn_batch
 LINES, WIDTH = 16, 192  # of a batch
 LONGER = WIDTH + 32  # before it is bent
 COMPOSED_SHARE, SPLICED_SHARE = 0.45, 0.5  # of the lines, and of the others
-BEND, WEAR, REAL_BEND, REAL_WEAR = 1.0, 1.0, 1.0, 0.8
-UNSTEADY = 1.5
+BEND, WEAR, REAL_BEND, REAL_WEAR = 1.5, 1.0, 1.0, 0.8
+UNSTEADY = 2.0
 POWER = 0.5
 
 
@@ -32,6 +32,28 @@ class Lessons:
         classes = np.concatenate([np.zeros(0, int), *(line.classes for line in self.lines)])
         return np.bincount(classes[classes >= 0], minlength=len(self.glyphs))
 
+    def zoomed(self, across: float, down: float) -> "Lessons":
+        if across == down == 1:
+            return self
+        glyphs = [[glyph.zoomed(across, down) for glyph in own] for own in self.glyphs]
+        lines = [line.zoomed(across, down) for line in self.lines]
+        return Lessons(glyphs, self.widths * across, self.gaps * across, lines)
+
+    def with_those_of(self, other: "Lessons", numbers: np.ndarray) -> "Lessons":
+        """`numbers` are those that the other's classes have here."""
+        glyphs, widths = list(self.glyphs), self.widths.copy()
+        for number, own in zip(numbers, other.glyphs, strict=True):
+            glyphs[number] = glyphs[number] + own
+        widths[numbers] = np.where(widths[numbers], widths[numbers], other.widths)
+        lines = [
+            replace(
+                line,
+                classes=np.where(line.classes < 0, line.classes, numbers[line.classes.clip(0)]),
+            )
+            for line in other.lines
+        ]
+        return Lessons(glyphs, widths, self.gaps, [*self.lines, *lines])
+
     def batch(self, random: Random) -> LineBatch:
         has_glyphs, lines = any(self.glyphs), []
         made = round(LINES * COMPOSED_SHARE) * has_glyphs if self.counts.any() else LINES
@@ -46,10 +68,12 @@ class Lessons:
         wear = random.random(LINES) * np.where(is_made, WEAR, REAL_WEAR)
         return worn_batch(lines, WIDTH, bending, wear, random)
 
-    def composed_line(self, symbols: Iterator[tuple[int, Glyph]], random: Random) -> LabelledLine:
+    def composed_line(
+        self, symbols: Iterator[tuple[int, Glyph]], random: Random, width: int = LONGER
+    ) -> LabelledLine:
         gaps = self.gaps + random.uniform(-1.5, 1)
         style = Style(gaps, random.uniform(0, UNSTEADY), is_joined=random.random() < 0.1)
-        return composed(symbols, style, LONGER, random)
+        return composed(symbols, style, width, random)
 
     def _symbols(self, random: Random) -> Iterator[tuple[int, Glyph]]:
         """The commoner classes come more often, but the rare ones more than in the book."""

@@ -12,11 +12,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from twincaps.images.planes import Corners
-from twincaps.pages.reading.spelling import Spelling
+from twincaps.pages.reading.spelling import NAME_JOINT, Spelling
 from twincaps.pages.records import Line, Points, Symbol, Transcription
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-JOINT = "·"  # between named symbols, where a space would break the word
 
 _templates = Environment(
     loader=PackageLoader("twincaps.pages.export"),
@@ -72,8 +71,8 @@ def _word(symbols: list[Symbol], size: tuple[int, int], spelling: Spelling) -> _
     """Its text is the best reading. The confidence shows the doubt."""
     glyphs = []
     for symbol in symbols:
-        text = JOINT.join((spelling.texts.get(symbol.label) or "").split()) or "\ufffd"
-        text += JOINT if spelling.joint and symbol is not symbols[-1] else ""
+        text = NAME_JOINT.join((spelling.texts.get(symbol.label) or "").split()) or "\ufffd"
+        text += NAME_JOINT if spelling.joint and symbol is not symbols[-1] else ""
         last = np.minimum(symbol.box[2:], np.subtract(size, 1))
         first = np.minimum(symbol.box[:2], last - 1).clip(0)
         glyphs.append(_Part(_rectangle(*first, *last), [], text, symbol.probability))

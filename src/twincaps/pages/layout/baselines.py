@@ -76,7 +76,12 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
     best = settled(look(first))
     # A few short lines may be the serifs of huge writing, or a heading over tiny writing.
     for scale in (first / 3, first / 9, 2.5 * first):
-        if best.evidence > sum(grey.size) or min(grey.size) * scale < LINE_HEIGHT / 3:
+        is_one_line = best.evidence > grey.width / 2 and grey.height * best.scale < 4 * LINE_HEIGHT
+        if (
+            is_one_line
+            or best.evidence > sum(grey.size)
+            or min(grey.size) * scale < LINE_HEIGHT / 3
+        ):
             continue
         if (other := look(scale)).evidence > 1.5 * best.evidence:
             best = max(best, settled(other), key=lambda each: each.evidence)

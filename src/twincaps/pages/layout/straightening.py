@@ -115,6 +115,10 @@ class LinePicture:
         return self.strip.page.box(np.array([centres.min(0) - half, centres.max(0) + half]))
 
 
+def page_pictures(page: Page) -> list[LinePicture]:
+    return line_pictures(page, [*page.lines, *page.initials.values()])
+
+
 def line_pictures(page: Page, lines: list[TextLine]) -> list[LinePicture]:
     """Of these lines, whose pen and usual component are then taken to be the page's."""
     pictures, count = [], 0

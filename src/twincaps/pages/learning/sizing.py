@@ -12,6 +12,7 @@ from twincaps.images.planes import Plane, bounds
 from twincaps.pages.reading.geometry import spread
 
 SIZE_NOISE, DROP_NOISE = 0.12, 2.0  # of one symbol in a first reading: a logarithm, and pixels
+LARGEST = 12 * BODY, 5 * BODY
 
 
 def sized_glyphs(
@@ -19,6 +20,7 @@ def sized_glyphs(
     classes: np.ndarray,
     is_transposed: bool,
     found: np.ndarray,
+    zoom: tuple[float, float],
 ) -> list[list[Glyph]]:
     """A list for each reference. `found` has rows of a class, a width, a height and a drop."""
     inks = [_ink(pixels[0].T if is_transposed else pixels[0]) for pixels in references.pixels]
@@ -57,10 +59,9 @@ def sized_glyphs(
         inks, sides, size_doubts, drops, drop_doubts, strict=True
     ):
         factors = np.exp(doubt * np.array([0, -1, 1] if doubt > 0.08 else [0]))
-        sizes = (
-            size * factor / max(1, *(size * factor / (12 * BODY, 5 * BODY))) for factor in factors
-        )
-        glyphs.append([Glyph.of_ink(ink, tuple(own), drop, wander) for own in sizes])
+        sizes = (own / max(1, *(own / LARGEST)) * zoom for own in np.outer(factors, size))
+        level = drop * zoom[1], wander * zoom[1]
+        glyphs.append([Glyph.of_ink(ink, (width, height), *level) for width, height in sizes])
     return glyphs
 
 

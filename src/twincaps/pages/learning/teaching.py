@@ -11,10 +11,11 @@ from twincaps.data.writing.composing import SPACE, STRANGER, Random
 from twincaps.data.writing.lessons import Lessons
 from twincaps.data.writing.wear import LineBatch
 from twincaps.models.devices import fast_precision
-from twincaps.models.line_reader import LineReader, at_centres, class_logits, placing_loss
+from twincaps.models.line_reader import STRIDE, LineReader, at_centres, class_logits, placing_loss
 from twincaps.models.muon import Muon
+from twincaps.pages.reading.peaks import columns_of
 
-RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 1e-3, 5.0, 5e-3, 20
+RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 8e-4, 3.0, 5e-3, 20
 SMOOTHING = 0.0
 
 
@@ -64,23 +65,19 @@ class Teacher:
         return naming / max(1, len(classes)) + placing
 
 
-@torch.no_grad()
-def composed_prototypes(network: LineReader, lessons: Lessons, random: Random) -> Tensor:
-    """The sum of each class's embeddings in a few composed lines. One with no glyph has zeros."""
-    device, count = next(network.parameters()).device, len(lessons.glyphs)
+def first_prototypes(network: LineReader, lessons: Lessons, random: Random) -> Tensor:
+    """The sum of each class's embeddings, in composed lines and in the labelled ones."""
     glyphs = [(number, glyph) for number, own in enumerate(lessons.glyphs) for glyph in own[:8]]
-    sums = torch.zeros(count, network.architecture["dimensions"])
     symbols = cycle([glyphs[place] for _ in range(3) for place in random.permutation(len(glyphs))])
-    left = min(4 * len(glyphs), 2 * len(glyphs) + 1000)
+    lines, left = list(lessons.lines), min(4 * len(glyphs), 2 * len(glyphs) + 1000)
     while left > 0:
-        lines = [lessons.composed_line(symbols, random) for _ in range(16)]
-        ink = torch.stack([torch.from_numpy(line.ink)[None] for line in lines])
-        with fast_precision(device):
-            embeddings = network(ink.to(device)).embeddings.cpu()
-        for own, line in zip(embeddings, lines, strict=True):
-            is_whole = (line.classes >= 0) & (line.centres > 4) & (line.centres < ink.shape[3] - 4)
-            centres = torch.from_numpy(line.centres[is_whole])
-            found = at_centres(own[None], torch.zeros(len(centres), dtype=torch.long), centres)
-            sums.index_add_(0, torch.from_numpy(line.classes[is_whole]), found[:, 1])
-            left -= max(1, len(centres))
+        lines.append(lessons.composed_line(symbols, random, 1024))
+        left -= len(lines[-1].classes) + 1
+    sums = torch.zeros(len(lessons.glyphs), network.architecture["dimensions"])
+    for line, own in zip(lines, columns_of(network, [x.ink for x in lines]), strict=True):
+        is_whole = (
+            (line.classes >= 0) & (line.centres > 4) & (line.centres < len(line.is_scored) - 4)
+        )
+        columns = torch.from_numpy(line.centres[is_whole] / STRIDE).long()
+        sums.index_add_(0, torch.from_numpy(line.classes[is_whole]), own.embeddings[columns])
     return sums

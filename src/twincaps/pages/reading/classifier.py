@@ -18,13 +18,17 @@ STAND_INS = 100  # enough for so loose a rate, and they are scored afresh at eac
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`nearest` has the places of the references that it was held against, the best first."""
+    """`nearest` has the places of the references that it was held against, the best first.
+
+    `rivals` has the scores of those references' classes, by their numbers.
+    """
 
     label: str = ""
     score: float = 0.0
     probability: float = 0.0
     known: bool = False
     nearest: list[int] = field(default_factory=list)
+    rivals: dict[int, float] = field(default_factory=dict)
 
 
 class Classifier:
@@ -36,7 +40,7 @@ class Classifier:
         self._acceptance = Acceptance(self.search, STAND_INS)
         self.patterns = Patterns(self.references.pixels)
         self.labels = [self.references.labels[first] for first in self.search.firsts]
-        self._false_accept = false_accept
+        self.meanings, self._false_accept = self.references.meanings, false_accept
 
     def hypotheses(self, matches: Matches, path: Numbers, sides: Scores) -> list[Hypothesis]:
         listed, totals = matches.listed[path], matches.scores[path] + sides
@@ -55,6 +59,7 @@ class Classifier:
                 float(shares[place, winner]),
                 bool(known[place]),
                 nearest[place],
+                {int(n): float(by_class[place, n]) for n in self.search.classes[listed[place]]},
             )
             for place, winner in enumerate(winners)
         ]

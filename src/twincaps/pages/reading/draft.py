@@ -1,6 +1,6 @@
 """A page that can be read again and again, as its references grow and a person corrects it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from twincaps.images.planes import Corners
 from twincaps.pages.alphabets.cutout import cut_out
 from twincaps.pages.components import Component
 from twincaps.pages.layout.page import Page
-from twincaps.pages.layout.straightening import LinePicture, line_pictures
+from twincaps.pages.layout.straightening import LinePicture, page_pictures
 from twincaps.pages.reading.boxes import BoxedInk, Ink
 from twincaps.pages.reading.classifier import Classifier, Hypothesis
 from twincaps.pages.reading.decoding import read
@@ -37,14 +37,20 @@ class Reading:
 
 
 class Draft:
-    """Every reading must be with the same model."""
+    """Every reading must be with the same model. `pictures` are some of its lines, or all."""
 
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        self.pictures = line_pictures(page, [*page.lines, *page.initials.values()])
-        self._lattice = Lattice(self.pictures)
+    def __init__(self, page: Page, pictures: list[LinePicture] | None = None) -> None:
+        self.page, self.pictures = page, pictures or page_pictures(page)
         self._memory: Memory = {}
         self._geometry: Geometry | None = None
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice(self.pictures)
+
+    @property
+    def runs_scored(self) -> int:
+        return len(self._memory)
 
     @cached_property
     def boxes(self) -> BoxedInk:
@@ -62,7 +68,7 @@ class Draft:
         for run, best in self._hypotheses(lattice, classifier).items():
             ink, line, decision = lattice.component(run), lattice.picture(run), decided.get(run)
             is_ignored = best.known and spelling.texts[best.label] is None
-            if not decision and (is_ignored or _is_speck(ink, line)):
+            if not decision and (is_ignored or is_speck(ink, line)):
                 continue
             if decision and decision.label is not None:
                 best = replace(best, label=decision.label, probability=1.0, known=True)
@@ -74,6 +80,15 @@ class Draft:
             own.insert(before, Placed(ink, symbol, decision.space if decision else None))
             nearest[box] = best.nearest
         return Reading(set_lines(self.page, found, spelling), nearest, found)
+
+    def symbols(
+        self, classifier: Classifier
+    ) -> Iterator[tuple[LinePicture, Component, Hypothesis]]:
+        """In each line from the left, with those of the classes that texts leave out."""
+        for run, best in self._hypotheses(self._lattice, classifier).items():
+            ink, line = self._lattice.component(run), self._lattice.picture(run)
+            if not is_speck(ink, line):
+                yield line, ink, best
 
     def cutout(self, box: Corners) -> tuple[Image.Image, float]:
         """The symbol as a reference, and its line's size over that of the other references."""
@@ -109,6 +124,6 @@ class Draft:
         return dict(zip(path.tolist(), classifier.hypotheses(matches, path, sides), strict=True))
 
 
-def _is_speck(ink: Component, line: LinePicture) -> bool:
+def is_speck(ink: Component, line: LinePicture) -> bool:
     is_small = max(ink.width, ink.height) < SPECK * line.height
     return is_small and bool(np.abs(ink.centre[1] - line.axis) > ASTRAY * line.height)

@@ -1,22 +1,50 @@
 """Which way up a page is. The references tell, since symbols match them best when upright."""
 
 import numpy as np
-from PIL import Image
 
-from twincaps.models.line_finder import LineFinder
 from twincaps.pages.components import Component, side_by_side
 from twincaps.pages.layout.page import MUCH_INK, segment
 from twincaps.pages.reading.classifier import Classifier
 from twincaps.pages.reading.draft import Draft
+from twincaps.pages.reading.line_reading import LineReading
+from twincaps.pages.reading.reader import Reader
 from twincaps.pages.reading.templates import prepared
+from twincaps.pages.scans import Scan, Segmenter
 
 SAMPLE, LEAST_SAMPLE = 32, 6  # symbols
 STANDARD_ERRORS = 2.5  # by which a turn must beat the page as it is
+UPRIGHT = 0.85  # of a reader's usual confidence: an upright page has more
+CLEARLY = 1.25
 
 
-def upright_draft(
-    picture: Image.Image, finder: LineFinder, direction: str, classifier: Classifier | None
-) -> Draft:
+def upright_reading(scan: Scan, segmenter: Segmenter, reader: Reader) -> LineReading:
+    """Other turns are tried only if the page reads much worse than the reader's book did."""
+    learnt = reader.learnt
+    best = LineReading(segmenter.page(scan), learnt)
+
+    def is_good(reading: LineReading) -> bool:
+        is_sure = reading.confidences.sum() > UPRIGHT * learnt.usual * len(reading.confidences)
+        return bool(is_sure) and reading.page.missed <= MUCH_INK / 2
+
+    def worth(reading: LineReading) -> float:
+        return float(np.square(reading.confidences).sum())
+
+    least = max(CLEARLY * worth(best), LEAST_SAMPLE / 2)
+    for turns in () if scan.layout else (2, 1, 3):
+        if is_good(best):
+            break
+        other = LineReading(
+            segment(scan.picture, segmenter.finder, segmenter.direction, turns), learnt
+        )
+        if worth(other) > least and other.confidences.mean() > UPRIGHT * learnt.usual:
+            best, least = other, worth(other)
+    return best
+
+
+def upright_draft(scan: Scan, segmenter: Segmenter, classifier: Classifier | None) -> Draft:
+    if scan.layout:
+        return Draft(segmenter.page(scan))
+    picture, finder, direction = scan.picture, segmenter.finder, segmenter.direction
     drafts = {0: Draft(segment(picture, finder, direction))}
     if not classifier:
         return drafts[0]

@@ -15,6 +15,7 @@ from twincaps.pages.components import INKED, Component
 from twincaps.pages.layout.straightening import HEIGHT, LinePicture
 
 PAGE_WORTH = 6.0  # line heights of writing: how much the page's size counts in a line's
+LINE_NOISE, PAGE_NOISE = 0.15, 0.35  # of the logarithm of a size
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,25 +65,54 @@ class ScaledLine:
         return x * self.across, *sides, (y - self.middle) * self.down
 
 
-def scaled_lines(pictures: Sequence[LinePicture]) -> list[ScaledLine]:
-    """Of one page. A short line says little of its own size, and so leans on the page's."""
+def scaled_lines(pictures: Sequence[LinePicture], book: float | None = None) -> list[ScaledLine]:
+    """Of one page. `book` is the `usual_body` of the other pages, if it is known.
+
+    A line's size is measured roughly. So it counts only where it clearly differs from the page's,
+    and the page's only where it clearly differs from the book's.
+    """
     if not pictures:
         return []
+    middles, bodies, lengths = _measured(pictures)
+    usual = _median(bodies, lengths)
+    settled = _drawn_to(book or usual, usual, PAGE_NOISE / np.sqrt(len(pictures)))
+    bodies = _drawn_to(usual, bodies, LINE_NOISE) * settled / usual
+    scales = BODY / bodies / [each.strip.scale for each in pictures]
+    return [
+        ScaledLine(picture, float(middle), float(scale), float(scale))
+        for picture, middle, scale in zip(pictures, middles, scales, strict=True)
+    ]
+
+
+def usual_body(pages: Sequence[Sequence[LinePicture]]) -> float | None:
+    """The height of the band that holds the middle half of a line's ink, in the pages' pixels."""
+    measured = [_measured(pictures)[1:] for pictures in pages if pictures]
+    return _median(*np.concatenate(measured, 1)) if measured else None
+
+
+def _measured(pictures: Sequence[LinePicture]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each line's middle row, its body in the page's pixels, and how much writing it has."""
     middles, bodies, lengths = np.array([_body(each) for each in pictures]).T
-    # As the line finder measured them, which takes no notice of which symbols a line has.
-    heights = np.array([each.strip.line.height * each.strip.scale for each in pictures])
+    # The line finder's heights take no notice of which symbols a line happens to have.
+    heights = np.array([each.strip.line.height for each in pictures])
+    rows = heights * [each.strip.scale for each in pictures]
     baselines = np.array([each.strip.baseline_row for each in pictures])
 
     def blended(values: np.ndarray) -> np.ndarray:
-        usual = np.quantile(values, 0.5, weights=lengths + 1e-6, method="inverted_cdf")
+        usual = _median(values, lengths)
         return np.asarray((lengths * values + PAGE_WORTH * usual) / (lengths + PAGE_WORTH))
 
-    middles = baselines + heights * blended((middles - baselines) / heights)
-    bodies = heights * blended(bodies / heights).clip(min=0.12)
-    return [
-        ScaledLine(picture, float(middle), float(scale), float(scale))
-        for picture, middle, scale in zip(pictures, middles, BODY / bodies, strict=True)
-    ]
+    middles = baselines + rows * blended((middles - baselines) / rows)
+    return middles, heights * blended(bodies / rows).clip(min=0.12), lengths
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights + 1e-6, method="inverted_cdf"))
+
+
+def _drawn_to(usual: float, sizes: float | np.ndarray, noise: float) -> np.ndarray:
+    away = np.log(sizes / usual)
+    return np.asarray(usual * np.exp(away**5 / (away**4 + noise**4)))
 
 
 def _body(picture: LinePicture) -> tuple[float, float, float]:

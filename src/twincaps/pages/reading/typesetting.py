@@ -1,6 +1,5 @@
 """Set a page's symbols in lines of text: in logical order, and with word spaces."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,9 +13,6 @@ from twincaps.pages.reading.spacing import gaps_of, word_spaces
 from twincaps.pages.reading.spelling import Spelling
 from twincaps.pages.records import Line, Symbol, box_round
 
-# What runs against the line's direction, in `Spelling.direction_of`'s letters, with _ for a space.
-AGAINST = {"rtl": re.compile(r"L(?:[LNS._]*[LN])?|N(?:S?N)*"), "ltr": re.compile(r"R(?:[RS._]*R)?")}
-
 
 class Placed(NamedTuple):
     """`space` is whether a word starts here, if a person has said."""
@@ -27,11 +23,18 @@ class Placed(NamedTuple):
 
 
 def set_lines(
-    page: Page, found: Mapping[LinePicture, list[Placed]], spelling: Spelling
+    page: Page,
+    found: Mapping[LinePicture, list[Placed]],
+    spelling: Spelling,
+    spaces: list[np.ndarray] | None = None,
 ) -> list[Line]:
-    """`found` has the page's lines, its initials, and any lines that a person's boxes have made."""
-    gaps = [gaps_of([each.ink for each in own], line) for line, own in found.items()]
-    spaces = word_spaces(gaps) if spelling.has_word_spaces else [own > np.inf for own in gaps]
+    """`found` has the page's lines, its initials, and any lines that a person's boxes have made.
+
+    `spaces` says which of their gaps part words. Without it, the wide ones do.
+    """
+    if spaces is None:
+        gaps = [gaps_of([each.ink for each in own], line) for line, own in found.items()]
+        spaces = word_spaces(gaps) if spelling.has_word_spaces else [own > np.inf for own in gaps]
     symbols = {
         line.strip.line: _in_logical_order(own, wide.tolist(), page.direction, spelling)
         for (line, own), wide in zip(found.items(), spaces, strict=True)
@@ -68,10 +71,8 @@ def _in_logical_order(
     items: list[Placed | None] = []  # with None for a space
     for each, space in zip(placed[::step], [False, *spaces[::step]], strict=False):
         items += [None, each] if space else [each]
-    if spelling.mixes_directions(direction):
-        kinds = "".join(spelling.direction_of(each.symbol.label) if each else "_" for each in items)
-        for run in AGAINST[direction].finditer(kinds):
-            items[run.start() : run.end()] = items[run.start() : run.end()][::-1]
+    order = spelling.reordered([each.symbol.label if each else None for each in items], direction)
+    items = [items[place] for place in order]
     symbols = []
     for place, item in enumerate(items):
         if item:

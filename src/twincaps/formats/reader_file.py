@@ -1,0 +1,150 @@
+"""A reader's file: a line reader that has learnt one book, and what it was taught from."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from twincaps.data.writing.composing import ROWS, UNSURE, LabelledLine
+from twincaps.data.writing.glyphs import Glyph
+from twincaps.data.writing.lessons import Lessons
+from twincaps.errors import TwincapsError
+from twincaps.formats.model_file import MALFORMED
+from twincaps.formats.network_file import network_of
+from twincaps.formats.references import Meanings
+from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
+from twincaps.models.line_reader import LineReader
+
+KEY, FORMAT, NETWORK = "twincaps_reader", 1, "network."
+FULL_INK = 200  # a line's byte for an ink of 1, which leaves room for darker
+
+
+@dataclass(frozen=True)
+class Book:
+    """`body` is the usual one of its lines, in its pages' pixels. `zoom` is across and down."""
+
+    labels: list[str]
+    meanings: Meanings
+    direction: str
+    body: float | None
+    zoom: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """`strangers` are confidences that symbols of no class got, in rising order.
+
+    `usual` is the mean confidence in the book's own lines.
+    """
+
+    book: Book
+    network: LineReader
+    prototypes: Tensor
+    lessons: Lessons
+    strangers: np.ndarray
+    usual: float
+
+
+def is_reader(path: Path) -> bool:
+    try:
+        with safe_open(path, "pt") as file:
+            return KEY in (file.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
+
+
+def reader_bytes(learnt: Learnt) -> bytes:
+    lessons = learnt.lessons
+    glyphs = [(number, glyph) for number, own in enumerate(lessons.glyphs) for glyph in own]
+    lines = lessons.lines
+    arrays = {
+        "widths": lessons.widths,
+        "gaps": lessons.gaps,
+        "strangers": learnt.strangers,
+        "glyphs": np.reshape(
+            [(n, *g.picture.size, g.left, g.right, g.middle, g.scale, g.wander) for n, g in glyphs],
+            (-1, 8),
+        ),
+        "glyph_pixels": _joined([np.asarray(glyph.picture) for _, glyph in glyphs], np.uint8),
+        "lines": np.array(
+            [(x.ink.shape[1], len(x.classes), x.has_spaces) for x in lines], np.int64
+        ).reshape(-1, 3),
+        "line_pixels": _joined([np.rint(FULL_INK * x.ink).clip(0, 255) for x in lines], np.uint8),
+        "line_is_scored": _joined([x.is_scored for x in lines], np.uint8),
+        "line_centres": _joined([x.centres for x in lines], np.float32),
+        "line_classes": _joined([x.classes for x in lines], np.int64),
+    }
+    tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+    tensors["prototypes"] = learnt.prototypes.contiguous()
+    tensors |= {NETWORK + k: v for k, v in stored_weights(learnt.network, half=True).items()}
+    description = {"format": FORMAT, **asdict(learnt.book), "usual": learnt.usual}
+    return with_checksum(tensors, KEY, {**description, "network": learnt.network.architecture})
+
+
+def load_reader(path: Path) -> Learnt:
+    """On the CPU."""
+    if not path.is_file():
+        raise TwincapsError(f"There is no file {path}. `twincaps learn` writes a reader.")
+    try:
+        return _from_stored(*read_checked(path, KEY, FORMAT))
+    except (SafetensorError, OSError, *MALFORMED) as error:
+        raise TwincapsError(
+            f"{path} is damaged, or is no reader ({type(error).__name__}: {str(error)[:200]}). "
+            "`twincaps learn` writes one."
+        ) from error
+
+
+def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Learnt:
+    # Copies, so that the file can be replaced while they are in use.
+    weights = {k.removeprefix(NETWORK): v.clone() for k, v in tensors.items() if NETWORK in k}
+    network = network_of(LineReader, description["network"], weights)
+    arrays = {name: np.array(own.numpy()) for name, own in tensors.items() if NETWORK not in name}
+    labels, (across, down) = [str(own) for own in description["labels"]], description["zoom"]
+    meanings = {label: text and str(text) for label, text in description["meanings"].items()}
+    book = Book(labels, meanings, description["direction"], description["body"], (across, down))
+    prototypes = torch.from_numpy(arrays["prototypes"])
+    classes = arrays["line_classes"]
+    if (
+        prototypes.shape != (len(labels), network.architecture["dimensions"])
+        or arrays["widths"].shape != (len(labels),)
+        or not ((classes >= UNSURE) & (classes < len(labels))).all()
+        or not 0.1 < min(across, down) <= max(across, down) < 10
+    ):
+        raise ValueError("its parts do not match")
+
+    glyphs: list[list[Glyph]] = [[] for _ in labels]
+    sizes = arrays["glyphs"][:, 1:3].astype(int)
+    pictures = _parted(arrays["glyph_pixels"], sizes.prod(1))
+    for (number, _, _, *place), size, own in zip(
+        arrays["glyphs"].tolist(), sizes, pictures, strict=True
+    ):
+        glyphs[int(number)].append(Glyph(Image.fromarray(own.reshape(size[::-1])), *place))
+    widths, counts, have_spaces = arrays["lines"].T
+    inks = _parted(arrays["line_pixels"] / np.float32(FULL_INK), ROWS * widths)
+    lines = map(
+        LabelledLine,
+        (ink.reshape(ROWS, -1) for ink in inks),
+        _parted(arrays["line_centres"], counts),
+        _parted(classes, counts),
+        _parted(arrays["line_is_scored"] > 0, widths),
+        map(bool, have_spaces),
+    )
+    lessons = Lessons(glyphs, arrays["widths"], arrays["gaps"], list(lines))
+    return Learnt(
+        book, network, prototypes, lessons, arrays["strangers"], float(description["usual"])
+    )
+
+
+def _joined(arrays: list[np.ndarray], kind: type) -> np.ndarray:
+    return np.concatenate([np.zeros(0, kind), *(own.ravel().astype(kind) for own in arrays)])
+
+
+def _parted(joined: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    if sizes.sum() != len(joined):
+        raise ValueError("its parts do not match")
+    return np.split(joined, sizes.cumsum())[:-1]

@@ -1,0 +1,134 @@
+"""Teach a reader one book."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import regex
+
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.files import PathLike
+from twincaps.formats.network_file import load_network
+from twincaps.formats.picture_files import page_paths
+from twincaps.images.decoding import ImageInput
+from twincaps.models.devices import pick_device
+from twincaps.models.line_finder import LineFinder
+from twincaps.models.line_reader import LineReader
+from twincaps.pages.layout.straightening import LinePicture, page_pictures
+from twincaps.pages.learning.course import taught
+from twincaps.pages.learning.material import Material, Sources, gathered
+from twincaps.pages.learning.opening import Opened, Source, opened_sources
+from twincaps.pages.learning.sample import sample_pages, sample_scans
+from twincaps.pages.learning.typed_pages import typed_pages
+from twincaps.pages.reading.classifier import Classifier
+from twincaps.pages.reading.orientation import upright_draft, upright_reading
+from twincaps.pages.reading.reader import Reader
+from twincaps.pages.scans import Scan, Segmenter
+from twincaps.progress import progress_bar, warn_of
+
+STEPS, STEPS_FROM_TYPED = 900, 2400
+FROM_THE_RIGHT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
+
+
+def learn(
+    sources: Source | Iterable[Source],
+    pages: ImageInput | Sequence[ImageInput] = (),
+    direction: str | None = None,
+    *,
+    characters: str | None = None,
+    steps: int | None = None,
+    model: PathLike | None = None,
+    device: str | None = None,
+    line_finder: PathLike | None = None,
+    line_reader: PathLike | None = None,
+) -> Reader:
+    """A source is references, a font, typed lines, a Recognizer or a reader.
+
+    `pages` have no text, and it teaches itself from a sample of them. The direction is ltr, unless
+    a reader or the typed text has another.
+    """
+    chosen = pick_device(device)
+    is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
+    opened = opened_sources([sources] if is_one else sources, characters, model, chosen)  # type: ignore[arg-type,list-item]
+    is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
+    is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
+    each = [
+        own
+        for page in (pages if is_many else [pages])  # type: ignore[union-attr]
+        for own in (
+            page_paths([os.fspath(page)]) if isinstance(page, str | os.PathLike) else [page]
+        )
+    ]
+    finder = load_network(LineFinder, line_finder).to(chosen)
+    return Learner(finder, direction, steps, line_reader).from_sources(opened, each)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """It works on the line finder's device."""
+
+    finder: LineFinder
+    direction: str | None = None
+    steps: int | None = None
+    line_reader: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.steps is not None and self.steps < 1:
+            raise UsageError(f"steps is {self.steps}. Give a whole number from 1 up.")
+
+    def from_sources(self, opened: Opened, pages: Sequence[ImageInput]) -> Reader:
+        left_out = list(opened.typed.left_out)
+        try:
+            sources = self._sources(opened, sample_scans(pages, left_out.append), left_out.append)
+            if pages and not sources.pages:
+                raise TwincapsError("No writing was found on the pages that it was to learn from.")
+            material = gathered(sources, left_out.append)
+        finally:
+            warn_of("These are left out", left_out)
+        return self._taught(sources, material)
+
+    def from_pages(self, opened: Opened, scans: Sequence[Callable[[], Scan]]) -> Reader | None:
+        """Nothing, if they have no writing. Reading them will name any that cannot be opened."""
+        sources = self._sources(opened, scans, str)
+        return self._taught(sources, gathered(sources, str)) if sources.pages else None
+
+    def _sources(
+        self,
+        opened: Opened,
+        scans: Sequence[Callable[[], Scan]],
+        leave_out: Callable[[str], object],
+    ) -> Sources:
+        readers, direction = opened.readers, self.direction
+        for reader in readers:
+            direction = reader.direction_for(direction)
+        segmenter = Segmenter(self.finder, direction or "ltr")
+        typed = list(typed_pages(opened.typed, segmenter, leave_out))
+        text = "".join(text for page in typed for text in page.texts)
+        if direction != "ttb" and 2 * len(FROM_THE_RIGHT.findall(text)) > sum(
+            map(str.isalpha, text)
+        ):
+            segmenter = replace(segmenter, direction="rtl")
+        classifier = Classifier(opened.index) if opened.index else None
+
+        def upright(scan: Scan) -> list[LinePicture]:
+            if readers:
+                return upright_reading(scan, segmenter, readers[0]).pictures
+            if classifier:
+                return upright_draft(scan, segmenter, classifier).pictures
+            return page_pictures(segmenter.page(scan))
+
+        pages = list(sample_pages(scans, upright, classifier, leave_out))
+        references, earlier = classifier and classifier.references, [x.learnt for x in readers]
+        return Sources(segmenter.direction, references, pages, typed, earlier)
+
+    def _taught(self, sources: Sources, material: Material) -> Reader:
+        earlier = sources.earlier
+        network = (
+            deepcopy(earlier[0].network) if earlier else load_network(LineReader, self.line_reader)
+        )
+        network.to(next(self.finder.parameters()).device)
+        steps = self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
+        with progress_bar("Learning", steps) as bar:
+            return Reader(taught(network, material, steps, np.random.default_rng(0), bar.update))

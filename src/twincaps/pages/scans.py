@@ -1,0 +1,60 @@
+"""Open the pages of a file, and find their lines."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from twincaps.data.layouts.files import LayoutFile, is_xml, read_layout
+from twincaps.errors import ImageError
+from twincaps.images import decoding
+from twincaps.models.line_finder import LineFinder
+from twincaps.pages.layout.page import Page, as_given, check_direction, segment
+from twincaps.pages.records import Transcription
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A page's picture, and the PAGE or ALTO file that named it, if one did."""
+
+    picture: Image.Image
+    layout: LayoutFile | None = None
+
+
+@contextmanager
+def opened_scans(
+    source: decoding.ImageInput, version: int = 1
+) -> Iterator[list[Callable[[], Scan]]]:
+    """A function for each page, which decodes it."""
+    layout = None
+    if isinstance(source, str | os.PathLike) and is_xml(path := Path(source)):
+        layout = read_layout(path)
+    with decoding.opened(layout.picture if layout else source, version) as pages:
+        if layout and len(pages) > 1:
+            raise ImageError(f"it names {layout.picture.name}, which has {len(pages)} pages")
+        yield [lambda page=page: Scan(page(), layout) for page in pages]  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    finder: LineFinder
+    direction: str
+
+    def __post_init__(self) -> None:
+        check_direction(self.direction)
+
+    def page(self, scan: Scan) -> Page:
+        if scan.layout:
+            return as_given(scan.picture, scan.layout, self.direction)
+        return segment(scan.picture, self.finder, self.direction)
+
+    def read(self, scan: Scan, path: str | None, number: int) -> Transcription:
+        """With no symbols. A drop capital is a line of its own, as in most ground truth."""
+        page = self.page(scan)
+        lines = []
+        for place, line in enumerate(page.lines):
+            lines += [page.record(own) for own in (page.initials.get(place), line) if own]
+        return Transcription(path, number, lines, page.size, page.warnings)
