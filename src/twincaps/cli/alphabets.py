@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from twincaps.cli.answers import Failure, Query
 from twincaps.cli.inputs import each_page, each_scan, opened_segmenter
-from twincaps.formats.picture_files import page_paths
 from twincaps.cli.model_commands import opened
 from twincaps.cli.page_files import stem_of
 from twincaps.cli.reference_folder import Classes, ReferenceFolder
 from twincaps.errors import TwincapsError
 from twincaps.formats.outputs import Source
+from twincaps.formats.picture_files import page_paths
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.discovery import Found, find_symbols, kinds_of
 from twincaps.pages.alphabets.labels import read_labels

@@ -9,9 +9,9 @@ from PIL import Image
 
 from twincaps.cli import answers
 from twincaps.cli.inputs import each_page, input_files, opened_index
-from twincaps.formats.picture_files import picture_files
 from twincaps.errors import TwincapsError
 from twincaps.formats.outputs import OutputFile, Source
+from twincaps.formats.picture_files import picture_files
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar

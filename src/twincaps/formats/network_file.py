@@ -48,4 +48,4 @@ def network_of(
     with torch.device("meta"):  # which takes no memory, whatever the file claims
         model = kind(**architecture)
     model.load_state_dict(weights, assign=True)
-    return model.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload,no-any-return]
+    return model.float().to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]

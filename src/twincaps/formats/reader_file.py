@@ -18,9 +18,9 @@ from twincaps.formats.model_file import MALFORMED
 from twincaps.formats.network_file import network_of
 from twincaps.formats.references import Meanings
 from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
-from twincaps.models.line_reader import LineReader
+from twincaps.models.line_reader import LineReader, Taught
 
-KEY, FORMAT, NETWORK = "twincaps_reader", 1, "network."
+KEY, FORMAT, NETWORKS = "twincaps_reader", 1, ("own", "pretrained")
 FULL_INK = 200  # a line's byte for an ink of 1, which leaves room for darker
 
 
@@ -36,18 +36,31 @@ class Book:
 
 
 @dataclass(frozen=True)
-class Learnt:
-    """`strangers` are confidences that symbols of no class got, in rising order.
+class Doubt:
+    """As they are in the book's own lines: the median fit, and the mean confidence.
 
-    `usual` is the mean confidence in the book's own lines.
+    `strangers` are the percentiles of the confidence that symbols of no class get.
     """
 
-    book: Book
-    network: LineReader
-    prototypes: Tensor
-    lessons: Lessons
-    strangers: np.ndarray
+    usual_fit: float
     usual: float
+    strangers: list[float]
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """`pretrained` is the network that its `own` began as, which gives a second opinion."""
+
+    book: Book
+    own: Taught
+    pretrained: Taught
+    lessons: Lessons
+    doubt: Doubt
+
+    def to(self, device: torch.device) -> "Learnt":
+        for each in (self.own, self.pretrained):
+            each.network.to(device)
+        return self
 
 
 def is_reader(path: Path) -> bool:
@@ -65,7 +78,6 @@ def reader_bytes(learnt: Learnt) -> bytes:
     arrays = {
         "widths": lessons.widths,
         "gaps": lessons.gaps,
-        "strangers": learnt.strangers,
         "glyphs": np.reshape(
             [(n, *g.picture.size, g.left, g.right, g.middle, g.scale, g.wander) for n, g in glyphs],
             (-1, 8),
@@ -80,10 +92,13 @@ def reader_bytes(learnt: Learnt) -> bytes:
         "line_classes": _joined([x.classes for x in lines], np.int64),
     }
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-    tensors["prototypes"] = learnt.prototypes.contiguous()
-    tensors |= {NETWORK + k: v for k, v in stored_weights(learnt.network, half=True).items()}
-    description = {"format": FORMAT, **asdict(learnt.book), "usual": learnt.usual}
-    return with_checksum(tensors, KEY, {**description, "network": learnt.network.architecture})
+    for name in NETWORKS:
+        network, prototypes = getattr(learnt, name)
+        tensors[f"{name}_prototypes"] = prototypes.contiguous()
+        tensors |= {f"{name}.{k}": v for k, v in stored_weights(network, half=True).items()}
+    description = {"format": FORMAT, **asdict(learnt.book), "doubt": asdict(learnt.doubt)}
+    architectures = {name: getattr(learnt, name).network.architecture for name in NETWORKS}
+    return with_checksum(tensors, KEY, description | architectures)
 
 
 def load_reader(path: Path) -> Learnt:
@@ -101,17 +116,15 @@ def load_reader(path: Path) -> Learnt:
 
 def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Learnt:
     # Copies, so that the file can be replaced while they are in use.
-    weights = {k.removeprefix(NETWORK): v.clone() for k, v in tensors.items() if NETWORK in k}
-    network = network_of(LineReader, description["network"], weights)
-    arrays = {name: np.array(own.numpy()) for name, own in tensors.items() if NETWORK not in name}
+    tensors = {name: own.clone() for name, own in tensors.items()}
+    learnt, pretrained = (_taught(name, description, tensors) for name in NETWORKS)
+    arrays = {name: own.numpy() for name, own in tensors.items()}
     labels, (across, down) = [str(own) for own in description["labels"]], description["zoom"]
     meanings = {label: text and str(text) for label, text in description["meanings"].items()}
     book = Book(labels, meanings, description["direction"], description["body"], (across, down))
-    prototypes = torch.from_numpy(arrays["prototypes"])
     classes = arrays["line_classes"]
     if (
-        prototypes.shape != (len(labels), network.architecture["dimensions"])
-        or arrays["widths"].shape != (len(labels),)
+        arrays["widths"].shape != (len(labels),)
         or not ((classes >= UNSURE) & (classes < len(labels))).all()
         or not 0.1 < min(across, down) <= max(across, down) < 10
     ):
@@ -135,9 +148,16 @@ def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Lea
         map(bool, have_spaces),
     )
     lessons = Lessons(glyphs, arrays["widths"], arrays["gaps"], list(lines))
-    return Learnt(
-        book, network, prototypes, lessons, arrays["strangers"], float(description["usual"])
-    )
+    return Learnt(book, learnt, pretrained, lessons, Doubt(**description["doubt"]))
+
+
+def _taught(name: str, description: dict[str, Any], tensors: dict[str, Tensor]) -> Taught:
+    weights = {k.partition(".")[2]: v for k, v in tensors.items() if k.startswith(f"{name}.")}
+    network = network_of(LineReader, description[name], weights)
+    prototypes = tensors[f"{name}_prototypes"]
+    if prototypes.shape != (len(description["labels"]), network.dimensions):
+        raise ValueError("its parts do not match")
+    return Taught(network, prototypes)
 
 
 def _joined(arrays: list[np.ndarray], kind: type) -> np.ndarray:

@@ -54,6 +54,7 @@ class LineReader(nn.Module):
         dimensions: int = 96,
     ) -> None:
         super().__init__()
+        self.dimensions = dimensions
         self.architecture = {
             "widths": list(widths),
             "dilations": list(dilations),
@@ -91,7 +92,15 @@ class LineReader(nn.Module):
             features = features + layer(features)
         outputs = self.head(features.permute(0, 2, 3, 1)[:, 0]).float()
         outputs = outputs.reshape(len(lines), 2 * outputs.shape[1], -1)
-        return Columns(*outputs[..., :2].unbind(2), functional.normalize(outputs[..., 2:], dim=2))
+        embeddings = functional.normalize(outputs[..., 2:], dim=2)
+        return Columns(outputs[..., 0], outputs[..., 1], embeddings)
+
+
+class Taught(NamedTuple):
+    """A line reader with a prototype for each class of one alphabet."""
+
+    network: LineReader
+    prototypes: Tensor
 
 
 def class_logits(embeddings: Tensor, prototypes: Tensor) -> Tensor:

@@ -24,6 +24,10 @@ class Scan:
     layout: LayoutFile | None = None
 
 
+def name_of(source: decoding.ImageInput) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "The picture"
+
+
 @contextmanager
 def opened_scans(
     source: decoding.ImageInput, version: int = 1

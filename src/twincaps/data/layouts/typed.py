@@ -57,9 +57,9 @@ class TypedFiles:
 
     def _add_lines(self, files: list[Path]) -> None:
         named: dict[Path, list[Path]] = defaultdict(list)
-        for file in sorted(files, key=lambda own: natural_order(str(own))):
-            if _is_text(file) or _is_picture(file):
-                named[file.with_name(_name(file))].append(file)
+        for path in sorted(files, key=lambda own: natural_order(str(own))):
+            if _is_text(path) or _is_picture(path):
+                named[path.with_name(_name(path))].append(path)
         for own in named.values():
             file, picture = (next(filter(kind, own), None) for kind in (_is_text, _is_picture))
             if file in self.texts:

@@ -101,7 +101,7 @@ def composed(
             x, last = x + extra, None
     if classes and classes[-1] == SPACE:
         del centres[-1], classes[-1]
-    ink = np.asarray(line, np.float32) / 255
+    ink = np.asarray(line) / np.float32(255)
     return LabelledLine(ink, np.array(centres), np.array(classes, int), np.ones(width, bool))
 
 

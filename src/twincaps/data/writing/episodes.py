@@ -138,7 +138,7 @@ class Alphabets:
 
 
 def _any(items: Sequence[Item], random: Random) -> Item:
-    return items[random.integers(len(items))]
+    return items[int(random.integers(len(items)))]
 
 
 def _any_style(size: float, is_by_hand: bool, random: Random) -> Style:

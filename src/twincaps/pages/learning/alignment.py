@@ -15,7 +15,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from twincaps.data.writing.composing import SPACE, LabelledLine
-from twincaps.models.line_reader import STRIDE, Columns, class_logits
+from twincaps.models.line_reader import STRIDE, Columns, Taught, class_logits
+from twincaps.pages.reading.peaks import columns_of
 from twincaps.pages.reading.scaling import ScaledLine
 
 GUESSES = (0.0, 0.3, 0.4, 0.5, 0.6, 0.7, 0.7, 0.7)  # how far looks count, as prototypes take shape
@@ -60,7 +61,7 @@ def first_alignment(
     """
     count = len(known)
     widths, known = fitted_widths(typed, None, count), 3 * functional.normalize(known)
-    shares, sums, lines = _shares(typed, count), known, []
+    shares, sums = _shares(typed, count), known
     owns = [torch.zeros(len(each.classes), known.shape[1]) for each in typed]
     for trust in GUESSES:
         lines, new = [], []
@@ -77,10 +78,9 @@ def first_alignment(
     return lines, sums
 
 
-def realigned(
-    typed: TypedLine, columns: Columns, prototypes: Tensor, widths: np.ndarray
-) -> LabelledLine:
-    odds = class_logits(columns.embeddings, prototypes).log_softmax(1)[:, :-1]
+def realigned(typed: TypedLine, reader: Taught, widths: np.ndarray) -> LabelledLine:
+    columns = columns_of(reader.network, typed.line.ink)
+    odds = class_logits(columns.embeddings, reader.prototypes).log_softmax(1)[:, :-1]
     return typed.labelled(_chances(typed, columns, odds.numpy(), widths))
 
 

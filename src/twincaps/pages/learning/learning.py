@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import regex
@@ -54,7 +55,7 @@ def learn(
     opened = opened_sources([sources] if is_one else sources, characters, model, chosen)  # type: ignore[arg-type,list-item]
     is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
     is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
-    each = [
+    each: list[Any] = [
         own
         for page in (pages if is_many else [pages])  # type: ignore[union-attr]
         for own in (
@@ -120,15 +121,18 @@ class Learner:
             return page_pictures(segmenter.page(scan))
 
         pages = list(sample_pages(scans, upright, classifier, leave_out))
-        references, earlier = classifier and classifier.references, [x.learnt for x in readers]
+        references = classifier.references if classifier else None
+        earlier = [each.learnt for each in readers]
         return Sources(segmenter.direction, references, pages, typed, earlier)
 
     def _taught(self, sources: Sources, material: Material) -> Reader:
-        earlier = sources.earlier
-        network = (
-            deepcopy(earlier[0].network) if earlier else load_network(LineReader, self.line_reader)
-        )
-        network.to(next(self.finder.parameters()).device)
+        device = next(self.finder.parameters()).device
+        if sources.earlier:
+            first = deepcopy(sources.earlier[0]).to(device)
+            pretrained, start = first.pretrained.network, first.own.network
+        else:
+            pretrained = start = load_network(LineReader, self.line_reader).to(device)
         steps = self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
         with progress_bar("Learning", steps) as bar:
-            return Reader(taught(network, material, steps, np.random.default_rng(0), bar.update))
+            random = np.random.default_rng(0)
+            return Reader(taught(pretrained, start, material, steps, random, bar.update))

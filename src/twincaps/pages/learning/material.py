@@ -11,13 +11,12 @@ from twincaps.data.writing.lessons import Lessons
 from twincaps.errors import TwincapsError
 from twincaps.formats.reader_file import Book, Learnt
 from twincaps.formats.references import References
-from twincaps.pages.learning.agreement import FirstLine
 from twincaps.pages.learning.alignment import TypedLine
 from twincaps.pages.learning.sample import SamplePage
 from twincaps.pages.learning.sizing import sized_glyphs
 from twincaps.pages.learning.typed_pages import TypedPage
 from twincaps.pages.learning.zoom import ADVANCE, fitting_zoom
-from twincaps.pages.reading.scaling import scaled_lines, usual_body
+from twincaps.pages.reading.scaling import ScaledLine, scaled_lines, usual_body
 from twincaps.pages.reading.spelling import Spelling
 
 USUAL_GAPS = np.linspace(0, 5, 6)  # pixels, where no page shows them
@@ -32,6 +31,28 @@ class Sources:
     pages: Sequence[SamplePage] = field(default_factory=list)
     typed: Sequence[TypedPage] = field(default_factory=list)
     earlier: Sequence[Learnt] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FirstLine:
+    """A line and its first reading, which may be empty.
+
+    For each symbol, `measures` has a row of `ScaledLine.measures`, `rivals` has the scores of its
+    likeliest classes, and `is_confirmed` says whether a person gave it its class.
+    """
+
+    line: ScaledLine
+    measures: np.ndarray
+    rivals: list[dict[int, float]]
+    is_confirmed: np.ndarray
+
+    @property
+    def classes(self) -> np.ndarray:
+        return np.array([max(own, key=own.__getitem__) for own in self.rivals], int)
+
+    def zoomed(self, across: float, down: float) -> "FirstLine":
+        measures = self.measures * (across, across, down, down)
+        return replace(self, line=self.line.zoomed(across, down), measures=measures)
 
 
 @dataclass(frozen=True)
@@ -52,7 +73,7 @@ def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
     meanings = {label: text for each in earlier for label, text in each.book.meanings.items()}
     meanings |= references.meanings if references else {}
 
-    body = usual_body([each.pictures for each in (*sources.typed, *sources.pages)])
+    body = usual_body([x.pictures for x in sources.typed] + [x.pictures for x in sources.pages])
     body = body or (earlier[0].book.body if earlier else None)
     first = [line for page in sources.pages for line in _first_lines(page, body)]
     numbers = {label: number for number, label in enumerate(given)}
@@ -64,7 +85,7 @@ def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
     steps = [np.diff(each.measures[:, 0]) for each in first]
     steps += [np.full(len(each.classes), each.advance) for each in typed]
     advance = np.median(every) if len(every := np.concatenate([[], *steps])) else ADVANCE
-    lines = [each.line for each in (*typed, *first)]
+    lines = [each.line for each in typed] + [each.line for each in first]
     zoom = earlier[0].book.zoom if earlier else fitting_zoom(lines, float(advance))
     book = Book(list(numbers), meanings, sources.direction, body, zoom)
 
@@ -96,6 +117,7 @@ def _first_lines(page: SamplePage, body: float | None) -> list[FirstLine]:
             line,
             np.array([line.measures(ink) for ink, _ in read]).reshape(-1, 4),
             [hypothesis.rivals for _, hypothesis in read],
+            np.array([hypothesis.is_confirmed for _, hypothesis in read], bool),
         )
         for line in scaled_lines(page.pictures, body)
         if (read := page.read.get(line.picture)) is not None

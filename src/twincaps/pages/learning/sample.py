@@ -15,7 +15,7 @@ from twincaps.pages.components import Component
 from twincaps.pages.layout.straightening import HEIGHT, LinePicture
 from twincaps.pages.reading.classifier import Classifier, Hypothesis
 from twincaps.pages.reading.draft import Draft
-from twincaps.pages.scans import Scan, opened_scans
+from twincaps.pages.scans import Scan, name_of, opened_scans
 from twincaps.progress import progress_bar
 
 Item = TypeVar("Item")
@@ -50,7 +50,7 @@ def sample_scans(
             with opened_scans(source, VERSION) as scans:
                 return scans[number]()
         except ImageError as error:
-            raise ImageError(f"{source}, page {number + 1}: {error}") from error
+            raise ImageError(f"{name_of(source)}, page {number + 1}: {error}") from error
 
     files = []
     for source in spread_out(sources, MOST_PAGES):
@@ -59,7 +59,7 @@ def sample_scans(
                 numbers = spread_out(range(len(scans)), MOST_PAGES)
             files.append([partial(scan, source, number) for number in numbers])
         except ImageError as error:
-            leave_out(f"{source}: {error}")
+            leave_out(f"{name_of(source)}: {error}")
     return [own for row in zip_longest(*files) for own in row if own][:MOST_PAGES]
 
 

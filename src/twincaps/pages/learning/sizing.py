@@ -60,8 +60,8 @@ def sized_glyphs(
     ):
         factors = np.exp(doubt * np.array([0, -1, 1] if doubt > 0.08 else [0]))
         sizes = (own / max(1, *(own / LARGEST)) * zoom for own in np.outer(factors, size))
-        level = drop * zoom[1], wander * zoom[1]
-        glyphs.append([Glyph.of_ink(ink, (width, height), *level) for width, height in sizes])
+        place = drop * zoom[1], wander * zoom[1]
+        glyphs.append([Glyph.of_ink(ink, (width, height), *place) for width, height in sizes])
     return glyphs
 
 

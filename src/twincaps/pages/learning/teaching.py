@@ -16,7 +16,6 @@ from twincaps.models.muon import Muon
 from twincaps.pages.reading.peaks import columns_of
 
 RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 8e-4, 3.0, 5e-3, 20
-SMOOTHING = 0.0
 
 
 class Teacher:
@@ -43,7 +42,7 @@ class Teacher:
         for _ in range(steps):
             batch = LineBatch(*(own.to(self._device) for own in lessons.batch(random)))
             self._optimizer.zero_grad()
-            self._loss(batch).backward()  # type: ignore[no-untyped-call]
+            self._loss(batch).backward()
             self._optimizer.step()
             self._schedule.step()
             self._on_step()
@@ -57,9 +56,7 @@ class Teacher:
         lines, centres, classes = (own[is_named] for own in batch[1:4])
         logits = class_logits(at_centres(columns.embeddings, lines, centres), self._prototypes)
         classes = torch.where(classes < 0, len(self._prototypes), classes).repeat_interleave(3)
-        naming = functional.cross_entropy(
-            logits.flatten(0, 1), classes, reduction="sum", label_smoothing=SMOOTHING
-        )
+        naming = functional.cross_entropy(logits.flatten(0, 1), classes, reduction="sum")
         is_space = batch.classes == SPACE
         placing = placing_loss(columns, batch.lines, batch.centres, is_space, batch.scored)
         return naming / max(1, len(classes)) + placing
@@ -73,8 +70,9 @@ def first_prototypes(network: LineReader, lessons: Lessons, random: Random) -> T
     while left > 0:
         lines.append(lessons.composed_line(symbols, random, 1024))
         left -= len(lines[-1].classes) + 1
-    sums = torch.zeros(len(lessons.glyphs), network.architecture["dimensions"])
-    for line, own in zip(lines, columns_of(network, [x.ink for x in lines]), strict=True):
+    sums = torch.zeros(len(lessons.glyphs), network.dimensions)
+    for line in lines:
+        own = columns_of(network, line.ink)
         is_whole = (
             (line.classes >= 0) & (line.centres > 4) & (line.centres < len(line.is_scored) - 4)
         )

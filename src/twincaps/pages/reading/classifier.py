@@ -29,6 +29,7 @@ class Hypothesis:
     known: bool = False
     nearest: list[int] = field(default_factory=list)
     rivals: dict[int, float] = field(default_factory=dict)
+    is_confirmed: bool = False
 
 
 class Classifier:

@@ -77,7 +77,7 @@ class Draft:
             symbol = Symbol(best.label, box, best.score, best.probability, best.known, False, text)
             own = found[line]
             before = sum(each.ink.centre < ink.centre for each in own) if decision else len(own)
-            own.insert(before, Placed(ink, symbol, decision.space if decision else None))
+            own.insert(before, Placed(ink, symbol, decision.space if decision else None, []))
             nearest[box] = best.nearest
         return Reading(set_lines(self.page, found, spelling), nearest, found)
 

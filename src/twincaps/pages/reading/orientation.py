@@ -23,7 +23,9 @@ def upright_reading(scan: Scan, segmenter: Segmenter, reader: Reader) -> LineRea
     best = LineReading(segmenter.page(scan), learnt)
 
     def is_good(reading: LineReading) -> bool:
-        is_sure = reading.confidences.sum() > UPRIGHT * learnt.usual * len(reading.confidences)
+        is_sure = reading.confidences.sum() > UPRIGHT * learnt.doubt.usual * len(
+            reading.confidences
+        )
         return bool(is_sure) and reading.page.missed <= MUCH_INK / 2
 
     def worth(reading: LineReading) -> float:
@@ -36,7 +38,7 @@ def upright_reading(scan: Scan, segmenter: Segmenter, reader: Reader) -> LineRea
         other = LineReading(
             segment(scan.picture, segmenter.finder, segmenter.direction, turns), learnt
         )
-        if worth(other) > least and other.confidences.mean() > UPRIGHT * learnt.usual:
+        if worth(other) > least and other.confidences.mean() > UPRIGHT * learnt.doubt.usual:
             best, least = other, worth(other)
     return best
 

@@ -19,9 +19,7 @@ class Reader:
 
     @classmethod
     def load(cls, path: PathLike, device: str | None = None) -> "Reader":
-        learnt = load_reader(Path(path))
-        learnt.network.to(pick_device(device))
-        return cls(learnt)
+        return cls(load_reader(Path(path)).to(pick_device(device)))
 
     def save(self, path: PathLike) -> None:
         write_whole(path, reader_bytes(self.learnt))
@@ -40,7 +38,7 @@ class Reader:
 
     @property
     def device(self) -> torch.device:
-        return next(self.learnt.network.parameters()).device
+        return next(self.learnt.own.network.parameters()).device
 
     def direction_for(self, asked: str | None) -> str:
         """Its own, unless another is asked for. A column is another picture than a row."""

@@ -15,11 +15,22 @@ from twincaps.pages.records import Line, Symbol, box_round
 
 
 class Placed(NamedTuple):
-    """`space` is whether a word starts here, if a person has said."""
+    """`space` is whether a word starts here, if a person has said.
+
+    `rivals` are the labels of its likeliest classes, the best first.
+    """
 
     ink: Component
     symbol: Symbol
     space: bool | None
+    rivals: list[str]
+
+    def is_ignored(self, spelling: Spelling) -> bool:
+        return self.symbol.known and spelling.texts[self.symbol.label] is None
+
+    def spelt(self, spelling: Spelling) -> "Placed":
+        text = spelling.of_symbol(self.symbol.label, self.symbol.known)
+        return self._replace(symbol=replace(self.symbol, text=text))
 
 
 def set_lines(
