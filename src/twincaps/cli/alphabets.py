@@ -13,6 +13,7 @@ from twincaps.formats.picture_files import page_paths
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.discovery import Found, find_symbols, kinds_of
 from twincaps.pages.alphabets.labels import read_labels
+from twincaps.pages.layout.straightening import line_pictures
 from twincaps.pages.scans import Scan
 from twincaps.progress import log, progress_bar
 from twincaps.reporting.escaping import for_terminal
@@ -51,7 +52,7 @@ def discover(arguments: Namespace) -> None:
         page = segmenter.page(scan)
         for warning in page.warnings:
             log.warning("%s: %s", for_terminal(str(query)), warning)
-        return find_symbols(page, name, model)
+        return find_symbols(line_pictures(page, page.lines), name, model)
 
     for path in progress_bar("Finding symbols", len(paths), paths):
         for found in each_scan(path, find):

@@ -162,7 +162,7 @@ def parser() -> argparse.ArgumentParser:
         add("alphabets:discover", "make a folder of references from pages alone", model, *pages),
     )
 
-    serve = add("serve:serve", "draw, transcribe and correct in the browser", model, lines)
+    serve = add("serve:serve", "draw, transcribe and correct in the browser", model, lines, learns)
     serve.add_argument(
         "workspace", nargs="?", type=Path, default="twincaps-workspace", metavar="WORKSPACE",
         help="the folder that keeps your work (default: twincaps-workspace)",

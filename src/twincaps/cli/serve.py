@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import threading
 import webbrowser
 from argparse import Namespace
@@ -12,9 +13,11 @@ from twincaps.cli.model_commands import opened
 from twincaps.errors import TwincapsError
 from twincaps.formats.network_file import load_network
 from twincaps.formats.workspace import Workspace
+from twincaps.manuscript.background.process import Background, Settings
+from twincaps.manuscript.manuscript import Manuscript
 from twincaps.models.line_finder import LineFinder
+from twincaps.models.line_reader import LineReader
 from twincaps.progress import log
-from twincaps.web.desk import Desk
 from twincaps.web.secret import redirect_file, secret_of
 
 USUAL_PORT = 8642
@@ -29,20 +32,36 @@ def serve(arguments: Namespace) -> None:
 
     model, references = opened(arguments.model, arguments)
     finder = load_network(LineFinder, arguments.line_finder).to(model.device)
+    load_network(LineReader, arguments.line_reader)  # so that a bad one is refused now
     if references:
         log.warning("The references in %s are not used: a workspace has its own.", arguments.model)
     with closing(Workspace(arguments.workspace)) as workspace, _listening(arguments.port) as ours:
         port = ours.getsockname()[1]
-        secret = secret_of(workspace.folder)
-        app = application(Desk(workspace, model, finder), port, secret)
+        secret = secret_of(folder := workspace.folder.path)
+        background = Background(_settings(arguments))
+        app = application(Manuscript(workspace, model, finder), background, port, secret)
         address = f"http://127.0.0.1:{port}/?token={secret}"
         print(address, flush=True)
-        log.info("Your work is saved in %s as you go. Ctrl+C stops.", workspace.folder.absolute())
+        log.info("Your work is saved in %s as you go. Ctrl+C stops.", folder.absolute())
         if not arguments.no_browser:
-            redirect = redirect_file(workspace.folder, address).as_uri()
+            redirect = redirect_file(folder, address).as_uri()
             threading.Thread(target=webbrowser.open, args=[redirect], daemon=True).start()
+        sys.setswitchinterval(0.001)  # so that a change need not wait for a page's reading
         config = uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)
-        uvicorn.Server(config).run([ours])
+        background.start()
+        try:
+            uvicorn.Server(config).run([ours])
+        finally:
+            background.stop()
+
+
+def _settings(arguments: Namespace) -> Settings:
+    given = {name: getattr(arguments, name) for name in ("model", "line_finder", "line_reader")}
+    files = {name: file and os.fspath(file) for name, file in given.items()}
+    folder = os.fspath(arguments.workspace)
+    return Settings(
+        folder, **files, trust=arguments.trust, device=arguments.device, steps=arguments.steps
+    )
 
 
 def _listening(port: int | None) -> socket.socket:

@@ -1,6 +1,7 @@
 """A reader's file: a line reader that has learnt one book, and what it was taught from."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,15 @@ class Learnt:
         for each in (self.own, self.pretrained):
             each.network.to(device)
         return self
+
+    def renamed(self, labels: Sequence[str | None], meanings: Meanings) -> "Learnt":
+        """With a new label for each class. One that gets none is left out."""
+        kept = np.flatnonzero([label is not None for label in labels])
+        book = replace(self.book, labels=list(filter(None, labels)), meanings=meanings)
+        own, pretrained = (
+            Taught(x.network, x.prototypes[kept]) for x in (self.own, self.pretrained)
+        )
+        return Learnt(book, own, pretrained, self.lessons.of_classes(kept), self.doubt)
 
 
 def is_reader(path: Path) -> bool:

@@ -43,10 +43,13 @@ class References:
         )
 
     def without(self, label: str) -> "References":
-        kept = [index for index, own in enumerate(self.labels) if own != label]
+        return self.taken([index for index, own in enumerate(self.labels) if own != label])
+
+    def taken(self, kept: list[int]) -> "References":
         labels, names = ([each[index] for index in kept] for each in (self.labels, self.names))
         arrays = self.pixels[kept], self.places[kept], self.embeddings[kept]
-        meanings = {own: text for own, text in self.meanings.items() if own != label}
+        left = set(labels)
+        meanings = {own: text for own, text in self.meanings.items() if own in left}
         return References(labels, names, *arrays, meanings)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -1,8 +1,12 @@
 """What a workspace holds. docs/formats.md describes each field."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple, get_args
 
+from twincaps.errors import TwincapsError
 from twincaps.images.planes import Corners
 
 
@@ -65,16 +69,9 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Decision:
-    """A person's word on a box. With no label, only the box is theirs."""
-
-    kind: ClassVar[str] = "decisions"
+class OnBox:
     page: int
     box: Corners
-    label: str | None = None
-    picture: int | None = None
-    space: bool | None = None
-    is_deleted: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "box", tuple(self.box))  # JSON gives a list
@@ -84,20 +81,131 @@ class Decision:
         return self.page, self.box
 
 
-Record = Reference | Meaning | Page | Decision
-KINDS: dict[str, Any] = {each.kind: each for each in (Reference, Meaning, Page, Decision)}
+@dataclass(frozen=True)
+class Decision(OnBox):
+    """A person's word on a box. With no label, only the box is theirs."""
+
+    kind: ClassVar[str] = "decisions"
+    label: str | None = None
+    picture: int | None = None
+    space: bool | None = None
+    is_deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Grouped(OnBox):
+    """A person has put this symbol, which has no name yet, with the others of this `group`."""
+
+    kind: ClassVar[str] = "grouped"
+    group: int
+
+
+@dataclass(frozen=True)
+class LayoutLine:
+    """`initial` is the baseline, ascent and descent of a drop capital that begins it."""
+
+    number: int
+    baseline: list[list[float]]
+    ascent: float
+    descent: float
+    region: int
+    is_left_out: bool = False
+    initial: list[Any] | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A page's lines in their order, in the frame where its writing is upright and runs across."""
+
+    kind: ClassVar[str] = "layouts"
+    page: int
+    turns: int
+    lines: list[LayoutLine]
+
+    def __post_init__(self) -> None:
+        lines = [LayoutLine(**own) if isinstance(own, dict) else own for own in self.lines]
+        object.__setattr__(self, "lines", lines)
+
+    @property
+    def key(self) -> int:
+        return self.page
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The text of a line of its page's layout."""
+
+    kind: ClassVar[str] = "typed"
+    page: int
+    line: int
+    text: str
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.page, self.line
+
+
+@dataclass(frozen=True)
+class GivenReader:
+    """`pictures` has, for each of its classes that had a picture, the reference made of that."""
+
+    kind: ClassVar[str] = "readers"
+    file: str
+    pictures: dict[str, int]
+
+    @property
+    def key(self) -> str:
+        return self.file
+
+
+Record = Reference | Meaning | Page | Decision | Grouped | Layout | Typed | GivenReader
+KINDS: dict[str, Any] = {each.kind: each for each in get_args(Record)}
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A workspace at one moment. A change makes new dictionaries of the kinds that it touches."""
+    """A workspace at one moment. A change makes new dictionaries of the kinds that it touches.
+
+    `undo` and `redo` are the actions that those would take back.
+    """
 
     revision: int = 0
-    last_action: str | None = None
+    undo: str | None = None
+    redo: str | None = None
     references: dict[int, Reference] = field(default_factory=dict)
     meanings: dict[str, Meaning] = field(default_factory=dict)
     pages: dict[int, Page] = field(default_factory=dict)
     decisions: dict[tuple[int, Corners], Decision] = field(default_factory=dict)
+    grouped: dict[tuple[int, Corners], Grouped] = field(default_factory=dict)
+    layouts: dict[int, Layout] = field(default_factory=dict)
+    typed: dict[tuple[int, int], Typed] = field(default_factory=dict)
+    readers: dict[str, GivenReader] = field(default_factory=dict)
+
+    @cached_property
+    def classes(self) -> dict[str, list[int]]:
+        """Each label's pictures."""
+        classes: dict[str, list[int]] = {}
+        for reference in self.references.values():
+            classes.setdefault(reference.label, []).append(reference.picture)
+        return classes
+
+    def page(self, number: int) -> Page:
+        if page := self.pages.get(number):
+            return page
+        raise TwincapsError("That page is not in the workspace any more.")
 
     def decisions_on(self, page: int) -> list[Decision]:
-        return [each for each in self.decisions.values() if each.page == page]
+        return self._decisions.get(page, [])
+
+    def typed_on(self, page: int) -> dict[int, str]:
+        """Each text by its line's number."""
+        return self._typed.get(page, {})
+
+    @cached_property
+    def _decisions(self) -> dict[int, list[Decision]]:
+        return {n: list(own) for n, own in groupby(self.decisions.values(), attrgetter("page"))}
+
+    @cached_property
+    def _typed(self) -> dict[int, dict[int, str]]:
+        pages = groupby(self.typed.values(), attrgetter("page"))
+        return {page: {each.line: each.text for each in own} for page, own in pages}

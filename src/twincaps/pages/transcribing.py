@@ -20,6 +20,7 @@ from twincaps.pages.reading.classifier import FALSE_ACCEPT, Classifier
 from twincaps.pages.reading.orientation import upright_draft, upright_reading
 from twincaps.pages.reading.reader import Reader
 from twincaps.pages.reading.spelling import Spelling
+from twincaps.pages.reading.typesetting import set_lines
 from twincaps.pages.records import Line, Transcription
 from twincaps.pages.scans import Scan, Segmenter, opened_scans
 from twincaps.recognition.index import Index
@@ -100,10 +101,10 @@ class PageReader:
 
     def _lines(self, scan: Scan) -> tuple[Page, list[Line]]:
         if isinstance(reader := self._reader, Reader):
-            reading = upright_reading(scan, self._segmenter, reader)
-            return reading.page, reading.lines(self.spelling, self._false_accept)
+            reading = upright_reading(scan, self._segmenter, reader.learnt, self._false_accept)
+            return reading.page, reading.lines(self.spelling)
         draft = upright_draft(scan, self._segmenter, reader)
-        return draft.page, draft.read(reader, self.spelling).lines
+        return draft.page, set_lines(draft.page, draft.found(reader, self.spelling), self.spelling)
 
 
 def _doubts(lines: list[Line]) -> list[str]:

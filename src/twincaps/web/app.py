@@ -1,5 +1,6 @@
 """The application: the routes, the page's files, the guard, and errors as messages."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -8,19 +9,29 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from twincaps.errors import StaleView, TwincapsError
-from twincaps.web.desk import Desk
+from twincaps.manuscript.background.process import Background
+from twincaps.manuscript.manuscript import Manuscript
 from twincaps.web.guard import API, Guard
-from twincaps.web.routes import alphabet, downloads, pages, workspace
+from twincaps.web.routes import alphabet, copies, downloads, lines, pages, workspace
 
 STATIC = Path(__file__).with_name("static")
+# Windows' registry may give others, and a browser runs no script that comes as plain text.
+TYPES = {
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".html": "text/html",
+    ".svg": "image/svg+xml",
+}
 
 
-def application(desk: Desk, port: int, secret: str) -> FastAPI:
+def application(manuscript: Manuscript, background: Background, port: int, secret: str) -> FastAPI:
     app = FastAPI(openapi_url=None)  # whose pages would fetch their scripts from the network
-    app.state.desk = desk
+    app.state.manuscript, app.state.background = manuscript, background
     app.add_middleware(Guard, port=port, secret=secret)
-    for routes in (workspace, alphabet, pages, downloads):
+    for routes in (workspace, alphabet, pages, lines, copies, downloads):
         app.include_router(routes.router, prefix=API)
+    for suffix, kind in TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
 
     @app.exception_handler(TwincapsError)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from twincaps.files import replacing
-from twincaps.formats.workspace import REDIRECT, SECRET
+from twincaps.formats.workspace_folder import REDIRECT, SECRET
 
 
 def secret_of(workspace: Path) -> str:

@@ -1,58 +1,139 @@
 """What the page is told, as JSON."""
 
+from collections import Counter
 from typing import Any
 
-from twincaps.formats.workspace_records import Contents, Page, Reference
-from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
-from twincaps.web.desk import Desk, Sheet
+import numpy as np
 
-CANDIDATES = 6
+from twincaps.formats.workspace_records import Contents, OnBox, Page, Record, Reference, Typed
+from twincaps.manuscript import groups
+from twincaps.manuscript.copies import census, shares_inside, worths
+from twincaps.manuscript.manuscript import Manuscript
+from twincaps.manuscript.sheets import CANDIDATES, DOUBTFUL, STATE_NAMES, Sheet
+from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
+
+MOST_KEYS = 300  # of the palette
 
 Json = dict[str, Any]
 
 
 def of_workspace(contents: Contents) -> Json:
-    classes: dict[str, list[int]] = {}
-    for reference in contents.references.values():
-        classes.setdefault(reference.label, []).append(reference.picture)
     texts = {label: each.text for label, each in contents.meanings.items()}
+    titles = Counter(page.title for page in contents.pages.values())
     return {
         "revision": contents.revision,
-        "undo": contents.last_action,
+        "undo": contents.undo,
+        "redo": contents.redo,
         "classes": [
             {"label": label, "text": texts.get(label, ""), "pictures": pictures}
-            for label, pictures in classes.items()
+            for label, pictures in contents.classes.items()
         ],
-        "pages": [_of_page(page) for page in contents.pages.values()],
+        "pages": [_of_page(page, titles[page.title] > 1) for page in contents.pages.values()],
     }
 
 
-def _of_page(page: Page) -> Json:
-    scan = f"/api/scans/{page.file}/{page.part or 1}"
-    return {"number": page.number, "title": page.title, "direction": page.direction, "scan": scan}
+def _of_page(page: Page, has_namesake: bool) -> Json:
+    return {
+        "number": page.number,
+        "title": page.title + f" ({page.number})" * has_namesake,
+        "direction": page.direction,
+        "scan": f"/api/scans/{page.file}/{page.part or 1}",
+    }
 
 
-def of_sheet(sheet: Sheet) -> Json:
-    confirmed = {each.box for each in sheet.decisions if each.label is not None}
+def of_book(manuscript: Manuscript) -> Json:
+    """How far each page is checked, and the classes in the order in which checking would help."""
+    contents, readings = manuscript.contents, manuscript.readings
+    found, spelling = census(readings, contents), manuscript.knowledge.spelling()
+    sheets = {page.number: readings.cached(page) for page in contents.pages.values()}
+    labels = sorted(found.copies.keys() & spelling.texts, key=lambda x: (-found.worth(x), x))
+    return {
+        "pages": {number: sheet.tally for number, sheet in sheets.items() if sheet},
+        "classes": [
+            {"label": x, "copies": found.copies[x], "confirmed": found.confirmed[x]} for x in labels
+        ],
+        "hasReader": bool(manuscript.knowledge.learnt),
+    }
+
+
+def of_sheet(manuscript: Manuscript, sheet: Sheet) -> Json:
+    spelling, classes = (
+        manuscript.knowledge.spelling(marks_doubt=False),
+        manuscript.contents.classes,
+    )
     lines = [
-        [
+        {**own._asdict(), "symbols": [], "reading": spelling.of_line(symbols) if symbols else ""}
+        for place, own in enumerate(sheet.lines)
+        for symbols in [list(sheet.symbols_in(place, spelling))]
+    ]
+    columns = [sheet.symbols[name].tolist() for name in sheet.symbols.dtype.names or ()]
+    for line, box, label, rivals, _, probability, state, space, worth in zip(
+        *columns, worths(sheet).round(3).tolist(), strict=True
+    ):
+        lines[line]["symbols"].append(
             {
-                "box": symbol.box,
-                "label": symbol.label,
-                "text": sheet.spelling.texts.get(symbol.label) or "",
-                "probability": round(symbol.probability, 3),
-                "space": symbol.space_before,
-                "state": "confirmed" if symbol.box in confirmed
-                else "unknown" if not symbol.known
-                else "doubtful" if symbol.is_doubtful
-                else "sure",
-                "candidates": _candidates([sheet.references[i] for i in sheet.nearest[symbol.box]]),
+                "box": box,
+                "label": sheet.labels[label],
+                "text": spelling.texts.get(sheet.labels[label]) or "",
+                "probability": round(probability, 3),
+                "worth": worth,
+                "space": space,
+                "state": STATE_NAMES[state],
+                "candidates": [sheet.labels[number] for number in rivals if number],
             }
-            for symbol in line.symbols
-        ]
-        for line in sheet.transcription.lines
-    ]  # fmt: skip
-    return {"size": sheet.transcription.size, "named": bool(sheet.spelling.joint), "lines": lines}
+        )
+    named, pictures = bool(spelling.joint), {label: own[0] for label, own in classes.items()}
+    return {"size": sheet.size, "named": named, "lines": lines, "pictures": pictures}
+
+
+def of_palette(manuscript: Manuscript) -> Json:
+    """What the book has that no keyboard has, the commonest in the typed lines first."""
+    contents, spelling = manuscript.contents, manuscript.knowledge.spelling()
+    counts = Counter("".join(each.text for each in contents.typed.values()))
+    texts = {text: contents.classes.get(label) for label, text in spelling.texts.items() if text}
+    keys = sorted({**dict.fromkeys(counts), **texts}.items(), key=lambda key: -counts[key[0]])
+    return {
+        "keys": [
+            {"text": text, "picture": pictures and pictures[0]}
+            for text, pictures in keys
+            if not text.isascii() or len(text) > 1
+        ][:MOST_KEYS],
+        "joint": spelling.joint,
+    }
+
+
+def of_groups(manuscript: Manuscript) -> Json:
+    """`guess` is what the most typical symbol of each reads as, if that is known."""
+    contents, readings = manuscript.contents, manuscript.readings
+
+    def guess(page: int, box: tuple[int, ...]) -> str:
+        if not (sheet := readings.cached(contents.pages[page])) or not len(sheet.symbols):
+            return ""
+        shares = shares_inside(np.array([box]), sheet.symbols["box"])[0]
+        own = sheet.symbols[shares.argmax()]
+        return sheet.labels[own["label"]] * bool(shares.max() > 0.8 and own["state"] < DOUBTFUL)
+
+    found = groups.groups_of(readings, contents)
+    return {
+        "isReady": groups.are_current(readings, contents),
+        "groups": [
+            {"count": len(own), "shown": own[: groups.SHOWN], "guess": guess(*own[0])}
+            for own in found
+        ],
+    }
+
+
+def of_touched(action: str, records: list[Record], contents: Contents) -> Json:
+    """Where to look, to see what an undoing has done."""
+    found: Json = {"action": action}
+    for each in sorted(records, key=lambda own: isinstance(own, OnBox | Typed | Page)):
+        page = each.number if isinstance(each, Page) else getattr(each, "page", None)
+        if page in contents.pages:
+            place = {"box": getattr(each, "box", None), "line": getattr(each, "line", None)}
+            found |= {"kind": each.kind, "page": page, **place}
+        elif "page" not in found:
+            found["kind"] = each.kind
+    return found
 
 
 def _candidates(nearest: list[Reference]) -> list[Json]:
@@ -62,11 +143,11 @@ def _candidates(nearest: list[Reference]) -> list[Json]:
     return [{"label": label, "picture": own} for label, own in pictures.items()][:CANDIDATES]
 
 
-def of_query(desk: Desk, file: bytes) -> Json:
+def of_query(manuscript: Manuscript, file: bytes) -> Json:
     """As `predict` answers."""
-    alphabet = desk.alphabet
+    alphabet = manuscript.knowledge.alphabet
     alphabet.check_has_symbols()
-    pixels = desk.model.preparation(file)[None]
+    pixels = manuscript.model.preparation(file)[None]
     (answer,), (places,) = alphabet.index.predict_with_places(
         pixels, CANDIDATES, DEFAULT_FALSE_ACCEPT
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, ParseError
@@ -21,6 +21,7 @@ USUAL_HEIGHT = 0.8  # of the distance between baselines, where it gives no outli
 
 # A line's outline and baseline, either of which may be empty, and its region's number.
 Entry = tuple[Curve, Curve, int]
+PictureFinder = Callable[[Path, str], Path]
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,12 @@ def is_xml(path: str | Path) -> bool:
     return Path(path).suffix.lower() == ".xml"
 
 
-def read_layout(path: Path) -> LayoutFile:
+def read_layout(path: Path, picture_of: PictureFinder | None = None) -> LayoutFile:
+    """`picture_of` gets the file, and the name that it gives its picture."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ImageError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
-        found = _of_xml(path) if is_xml(path) else _of_json(path)
+        found = _of_xml(path, picture_of or _picture) if is_xml(path) else _of_json(path)
     except DefusedXmlException as error:
         raise ImageError("it declares entities, which PAGE and ALTO never need") from error
     except (OSError, ParseError, ValueError, LookupError, TypeError) as error:
@@ -97,7 +99,7 @@ def _of_json(path: Path) -> LayoutFile:
     return LayoutFile(_picture(path, ""), None, entries, content.get("direction") == "ttb")
 
 
-def _of_xml(path: Path) -> LayoutFile:
+def _of_xml(path: Path, picture_of: PictureFinder) -> LayoutFile:
     root = ElementTree.parse(path).getroot()
     kind, pages = root.tag.rpartition("}")[2], root.findall(".//{*}Page")
     if kind not in ("PcGts", "alto") or not pages:
@@ -116,7 +118,7 @@ def _of_xml(path: Path) -> LayoutFile:
     spans = np.array([np.ptp(np.concatenate(own[:2]), axis=0) for own in entries]).reshape(-1, 2)
     across, down = spans.sum(0)
     size = (sides[0], sides[1]) if min(sides) > 0 else None
-    return LayoutFile(_picture(path, name.strip()), size, entries, bool(down > 2 * across), texts)
+    return LayoutFile(picture_of(path, name.strip()), size, entries, bool(down > 2 * across), texts)
 
 
 def _regions(root: Element) -> list[Element]:

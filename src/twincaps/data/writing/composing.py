@@ -48,6 +48,10 @@ class LabelledLine:
         is_scored = self.is_scored.take((np.arange(size[0]) / across).astype(int), mode="clip")
         return replace(self, ink=np.array(ink), centres=self.centres * across, is_scored=is_scored)
 
+    def renumbered(self, numbers: np.ndarray) -> "LabelledLine":
+        classes = np.where(self.classes < 0, self.classes, numbers[self.classes.clip(0)])
+        return replace(self, classes=classes)
+
     def part(self, start: int, end: int) -> "LabelledLine":
         inside = (start <= self.centres) & (self.centres < end)
         labels = self.centres[inside] - start, self.classes[inside]

@@ -1,12 +1,12 @@
 """What a reader is taught from: glyphs to compose lines of, and labelled lines of the book."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from twincaps.data.writing.composing import SPACE, LabelledLine, Random, Style, composed
+from twincaps.data.writing.composing import SPACE, UNSURE, LabelledLine, Random, Style, composed
 from twincaps.data.writing.glyphs import Glyph
 from twincaps.data.writing.wear import LineBatch, worn_batch
 
@@ -16,6 +16,7 @@ COMPOSED_SHARE, SPLICED_SHARE = 0.45, 0.5  # of the lines, and of the others
 BEND, WEAR, REAL_BEND, REAL_WEAR = 1.5, 1.0, 1.0, 0.8
 UNSTEADY = 2.0
 POWER = 0.5
+FEWEST_SYMBOLS = 4  # that are labelled, for each of the book's own lines in a batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +46,22 @@ class Lessons:
         for number, own in zip(numbers, other.glyphs, strict=True):
             glyphs[number] = glyphs[number] + own
         widths[numbers] = np.where(widths[numbers], widths[numbers], other.widths)
-        lines = [
-            replace(
-                line,
-                classes=np.where(line.classes < 0, line.classes, numbers[line.classes.clip(0)]),
-            )
-            for line in other.lines
-        ]
+        lines = [line.renumbered(numbers) for line in other.lines]
         return Lessons(glyphs, widths, self.gaps, [*self.lines, *lines])
+
+    def of_classes(self, kept: np.ndarray) -> "Lessons":
+        """`kept` are their numbers, rising. The others' symbols stay in the lines, unnamed."""
+        numbers = np.full(len(self.glyphs), UNSURE)
+        numbers[kept] = np.arange(len(kept))
+        lines = [line.renumbered(numbers) for line in self.lines]
+        return Lessons(
+            [self.glyphs[number] for number in kept], self.widths[kept], self.gaps, lines
+        )
 
     def batch(self, random: Random) -> LineBatch:
         has_glyphs, lines = any(self.glyphs), []
-        made = round(LINES * COMPOSED_SHARE) * has_glyphs if self.counts.any() else LINES
+        real = min(round(LINES * (1 - COMPOSED_SHARE)), int(self.counts.sum()) // FEWEST_SYMBOLS)
+        made = (LINES - real) * has_glyphs
         symbols = self._symbols(random)
         for _ in range(made):
             lines.append(self.composed_line(symbols, random))

@@ -14,8 +14,7 @@ from twincaps.models.search import Scores
 from twincaps.models.siamese import Siamese
 from twincaps.pages.alphabets.cutout import cut_out
 from twincaps.pages.components import Component, side_by_side
-from twincaps.pages.layout.page import Page
-from twincaps.pages.layout.straightening import line_pictures
+from twincaps.pages.layout.straightening import LinePicture
 from twincaps.pages.reading.decoding import APART
 from twincaps.pages.reading.templates import check_reads_ink, correlation_bonus, prepared, templates
 
@@ -35,10 +34,10 @@ class Found:
     size: np.ndarray  # the logarithms of its sides, in heights of the page's usual component
 
 
-def find_symbols(page: Page, name: str, model: Siamese) -> list[Found]:
-    """With nothing to match, touching symbols stay together."""
+def find_symbols(pictures: list[LinePicture], name: str, model: Siamese) -> list[Found]:
+    """Of one page's lines. With nothing to match, touching symbols stay together."""
     check_reads_ink(model)
-    if not (lines := [line for line in line_pictures(page, page.lines) if line.components]):
+    if not (lines := [line for line in pictures if line.components]):
         return []
     height, pen = float(np.median([line.height for line in lines])), lines[0].pen
     gaps = [
@@ -59,7 +58,7 @@ def find_symbols(page: Page, name: str, model: Siamese) -> list[Found]:
         Found(
             name,
             line.box(component),
-            cut_out(component, line.strength, line.axis, height, page.is_transposed),
+            cut_out(component, line.strength, line.axis, height, line.strip.page.is_transposed),
             embedding,
             template,
             np.log((np.array([component.width, component.height]) + pen) / height),

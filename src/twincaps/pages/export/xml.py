@@ -64,7 +64,8 @@ def as_xml(
 def _line(line: Line, size: tuple[int, int], spelling: Spelling) -> _Part:
     words = [_word(word, size, spelling) for word in line.words]
     outline, baseline = _outline(line, [word.box for word in words], size)
-    return _Part(outline, words, " ".join(word.text for word in words), baseline=baseline)
+    text = " ".join(word.text for word in words) if words else line.text
+    return _Part(outline, words, text, baseline=baseline)
 
 
 def _word(symbols: list[Symbol], size: tuple[int, int], spelling: Spelling) -> _Part:

@@ -108,11 +108,15 @@ def check_direction(direction: str) -> None:
         raise UsageError(f"The direction is {direction!r}. Use {', '.join(DIRECTIONS)}.")
 
 
-def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int = 0) -> Page:
+def unlined(picture: Image.Image, direction: str, turns: int) -> Page:
     grey = grey_page(picture).rotate(90 * turns, expand=True)
     grey = grey.transpose(Image.Transpose.TRANSPOSE) if direction == "ttb" else grey
-    lines = find_lines(finder, grey)
-    page = Page(grey, picture.size, direction, turns, in_reading_order(lines, direction))
+    return Page(grey, picture.size, direction, turns)
+
+
+def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int = 0) -> Page:
+    grey = (page := unlined(picture, direction, turns)).grey
+    page = replace(page, lines=in_reading_order(find_lines(finder, grey), direction))
     lines, initials, missed = leftovers(grey, page.lines, page.line_height, direction == "rtl")
     return replace(page, lines=lines, initials=initials, missed=missed)
 

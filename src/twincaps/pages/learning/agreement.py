@@ -12,6 +12,13 @@ TEMPER, FIRST_ERRS = 0.3, 0.1
 OWN = 0.95
 
 
+def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
+    """With only what a person has labelled."""
+    centres, classes = first.measures[first.is_confirmed, 0], first.classes[first.is_confirmed]
+    away = np.abs(np.arange(first.line.width)[:, None] + 0.5 - centres)
+    return LabelledLine(first.line.ink, centres, classes, (away < widths[classes] / 2).any(1))
+
+
 def agreed(
     first: FirstLine, view: LineView, material: Material, widths: np.ndarray, trusts_itself: bool
 ) -> LabelledLine:

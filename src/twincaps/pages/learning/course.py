@@ -10,7 +10,7 @@ from twincaps.data.writing.composing import LabelledLine, Random
 from twincaps.data.writing.lessons import Lessons
 from twincaps.formats.reader_file import Book, Learnt
 from twincaps.models.line_reader import LineReader, Taught
-from twincaps.pages.learning.agreement import agreed
+from twincaps.pages.learning.agreement import agreed, confirmed
 from twincaps.pages.learning.alignment import first_alignment, fitted_widths, realigned
 from twincaps.pages.learning.material import Material
 from twincaps.pages.learning.teaching import Teacher, first_prototypes
@@ -33,6 +33,7 @@ def taught(
     """It goes on from `start`, which is the pretrained network or an earlier reader's."""
     lessons, typed, network = material.lessons, material.typed, deepcopy(start)
     prototypes = first_prototypes(network, lessons, random)
+    by_hand = [confirmed(x, lessons.widths) for x in material.first if x.is_confirmed.any()]
     aligned: list[LabelledLine] = []
     if typed:
         columns = [columns_of(network, each.line.ink) for each in typed]
@@ -45,15 +46,15 @@ def taught(
             fitted = fitted_widths(typed, aligned, len(widths))
             widths = np.where([bool(own) for own in lessons.glyphs], widths, fitted[:-1])
             aligned = [realigned(each, learnt, fitted) for each in typed] if number else aligned
-        lessons = replace(lessons, widths=widths, lines=[*aligned, *material.lessons.lines])
+        lines = [*aligned, *material.lessons.lines]
+        lessons = replace(lessons, widths=widths, lines=[*lines, *by_hand])
         if typed or not number:
             second = Taught(pretrained, first_prototypes(pretrained, lessons, random))
-        found = [
-            agreed(each, LineView.of(each.line.ink, learnt, second), material, widths, is_trusted)
-            for is_trusted in [number >= TRUSTED_FROM]
-            for each in material.first * (number >= SELF_TAUGHT_FROM)
-        ]
-        lessons = replace(lessons, lines=[*lessons.lines, *found])
+        if number >= SELF_TAUGHT_FROM:
+            for each in material.first:
+                view = LineView.of(each.line.ink, learnt, second)
+                lines.append(agreed(each, view, material, widths, number >= TRUSTED_FROM))
+            lessons = replace(lessons, lines=lines)
         teacher.teach(lessons, length, random)
     return _finished(material.book, Taught(network, teacher.prototypes), second, lessons, random)
 

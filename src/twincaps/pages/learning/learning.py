@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,21 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.network_file import load_network
 from twincaps.formats.picture_files import page_paths
+from twincaps.formats.reader_file import Learnt
 from twincaps.images.decoding import ImageInput
 from twincaps.models.devices import pick_device
 from twincaps.models.line_finder import LineFinder
 from twincaps.models.line_reader import LineReader
-from twincaps.pages.layout.straightening import LinePicture, page_pictures
 from twincaps.pages.learning.course import taught
 from twincaps.pages.learning.material import Material, Sources, gathered
 from twincaps.pages.learning.opening import Opened, Source, opened_sources
-from twincaps.pages.learning.sample import sample_pages, sample_scans
+from twincaps.pages.learning.sample import (
+    MOST_PAGES,
+    Offered,
+    sample_pages,
+    sample_scans,
+    spread_out,
+)
 from twincaps.pages.learning.typed_pages import typed_pages
 from twincaps.pages.reading.classifier import Classifier
 from twincaps.pages.reading.orientation import upright_draft, upright_reading
@@ -113,26 +120,31 @@ class Learner:
             segmenter = replace(segmenter, direction="rtl")
         classifier = Classifier(opened.index) if opened.index else None
 
-        def upright(scan: Scan) -> list[LinePicture]:
+        def upright(scan: Callable[[], Scan]) -> Offered:
             if readers:
-                return upright_reading(scan, segmenter, readers[0]).pictures
-            if classifier:
-                return upright_draft(scan, segmenter, classifier).pictures
-            return page_pictures(segmenter.page(scan))
+                return Offered(upright_reading(scan(), segmenter, readers[0].learnt).pictures)
+            return Offered(upright_draft(scan(), segmenter, classifier).pictures)
 
-        pages = list(sample_pages(scans, upright, classifier, leave_out))
+        offered = [partial(upright, scan) for scan in spread_out(scans, MOST_PAGES)]
+        pages = list(sample_pages(offered, classifier, leave_out))
         references = classifier.references if classifier else None
         earlier = [each.learnt for each in readers]
         return Sources(segmenter.direction, references, pages, typed, earlier)
 
     def _taught(self, sources: Sources, material: Material) -> Reader:
+        steps = self.steps_for(material)
+        with progress_bar("Learning", steps) as bar:
+            return Reader(self.learnt(sources, material, bar.update))
+
+    def steps_for(self, material: Material) -> int:
+        return self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
+
+    def learnt(self, sources: Sources, material: Material, on_step: Callable[[], object]) -> Learnt:
         device = next(self.finder.parameters()).device
         if sources.earlier:
             first = deepcopy(sources.earlier[0]).to(device)
             pretrained, start = first.pretrained.network, first.own.network
         else:
             pretrained = start = load_network(LineReader, self.line_reader).to(device)
-        steps = self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
-        with progress_bar("Learning", steps) as bar:
-            random = np.random.default_rng(0)
-            return Reader(taught(pretrained, start, material, steps, random, bar.update))
+        steps, random = self.steps_for(material), np.random.default_rng(0)
+        return taught(pretrained, start, material, steps, random, on_step)

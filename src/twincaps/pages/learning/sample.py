@@ -1,7 +1,7 @@
 """A bounded sample of a book's lines, with their first reading."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, zip_longest
 from typing import TypeVar
@@ -25,12 +25,23 @@ MOST_LENGTH = 900  # line heights of writing, which is about 2,000 letters
 MOST_SCORED = 8000  # runs that the first reading may score. Touching symbols take many.
 
 
+Read = dict[LinePicture, list[tuple[Component, Hypothesis]]]
+
+
+@dataclass(frozen=True)
+class Offered:
+    """A page's lines, and the symbols in them that a person has labelled."""
+
+    pictures: list[LinePicture]
+    confirmed: dict[LinePicture, list[tuple[Component, str]]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class SamplePage:
     """`pictures` are all its lines. `read` has the first reading of those that are taken."""
 
     pictures: list[LinePicture]
-    read: dict[LinePicture, list[tuple[Component, Hypothesis]]]
+    read: Read
 
 
 def spread_out(items: Sequence[Item], most: int) -> list[Item]:
@@ -64,31 +75,52 @@ def sample_scans(
 
 
 def sample_pages(
-    scans: Sequence[Callable[[], Scan]],
-    upright: Callable[[Scan], list[LinePicture]],
+    pages: Sequence[Callable[[], Offered]],
     classifier: Classifier | None,
     leave_out: Callable[[str], object],
+    with_confirmed: int = 0,
 ) -> Iterator[SamplePage]:
-    """`upright` finds a page's lines. With no classifier, they have no first reading."""
-    scans, length, scored = spread_out(scans, MOST_PAGES), 0.0, 0
-    for number, scan in enumerate(progress_bar("Looking at the pages", len(scans), scans)):
-        if length >= MOST_LENGTH or scored >= MOST_SCORED:
+    """With no classifier, their lines have no first reading.
+
+    The first `with_confirmed` are all seen, however much has been taken before them.
+    """
+    length, scored = 0.0, 0
+    for number, opened in enumerate(progress_bar("Looking at the pages", len(pages), pages)):
+        has_room = length < MOST_LENGTH and scored < MOST_SCORED
+        if not has_room and number >= with_confirmed:
             return
         try:
-            pictures = [each for each in upright(scan()) if each.components]
-            share = (MOST_LENGTH - length) / max(1, min(FEWEST_PAGES, len(scans)) - number)
-            lines = spread_out(pictures, len(pictures))
+            page = opened()
+            pictures = [each for each in page.pictures if each.components]
+            share = (MOST_LENGTH - length) / max(1, min(FEWEST_PAGES, len(pages)) - number)
+            lines = sorted(
+                spread_out(pictures, len(pictures)), key=lambda x: x not in page.confirmed
+            )
             lengths = np.cumsum([0, *(each.strength.shape[1] / HEIGHT - 2 for each in lines)])
-            if not (taken := lines[: np.count_nonzero(lengths < share)]):
-                continue
+            taken = lines[: np.count_nonzero(lengths < share * has_room)]
             length += lengths[len(taken)]
-            read: dict[LinePicture, list[tuple[Component, Hypothesis]]] = {own: [] for own in taken}
-            if classifier:
+            read: Read = {own: [] for own in lines if own in taken or own in page.confirmed}
+            if classifier and taken:
                 draft = Draft(taken[0].strip.page, taken)
                 for line, ink, hypothesis in draft.symbols(classifier):
                     read[line].append((ink, hypothesis))
                 scored += draft.runs_scored
         except ImageError as error:
             leave_out(str(error))
-        else:
+            continue
+        if classifier:
+            read = {x: _with(page.confirmed.get(x, []), own, classifier) for x, own in read.items()}
+        if read:
             yield SamplePage(pictures, read)
+
+
+def _with(
+    confirmed: list[tuple[Component, str]],
+    read: list[tuple[Component, Hypothesis]],
+    classifier: Classifier,
+) -> list[tuple[Component, Hypothesis]]:
+    for ink, label in confirmed:
+        if label in classifier.labels:
+            sure = Hypothesis(rivals={classifier.labels.index(label): 0.0}, is_confirmed=True)
+            read = [*(x for x in read if not ink.left < x[0].centre[0] < ink.right), (ink, sure)]
+    return sorted(read, key=lambda each: each[0].centre)

@@ -25,7 +25,7 @@ FIRST_SPACING, APART, GAP_SOFTNESS = 0.1, 0.15, 0.075
 GAP_SHARE = 0.5
 
 
-def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry]:
+def read(matches: Matches, places: Places) -> tuple[Numbers, Scores]:
     """The chosen runs, and for each of their listed references what is added to its score.
 
     `places` are the references', in the lines' frame.
@@ -46,7 +46,7 @@ def read(matches: Matches, places: Places) -> tuple[Numbers, Scores, Geometry]:
         if (inner := gaps[np.isfinite(gaps)]).size:
             spacing = max(0, float(np.median(inner)))
         path, sides = _best_reading(matches, path, geometry, spacing, pixel_weight)
-    return path, sides, geometry
+    return path, sides
 
 
 def _best_reading(

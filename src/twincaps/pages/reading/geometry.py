@@ -47,14 +47,6 @@ class Geometry:
         has_drops = explains and self._drops.std() > 0.04 * np.median(self._heights)
         self._weights = np.array([SIZE, SIZE, DROP * has_drops])
 
-    def of_line(self, number: int) -> tuple[float, float]:
-        """Its size over the references', and their middle's drop below its axis, in its heights."""
-        if not self._weights.any():
-            return 1, 0
-        runs = self._lattice.lines == number
-        runs = runs if runs.any() else ~runs
-        return float(np.median(self._scales[runs])), float(np.median(self._levels[runs]))
-
     def misfits(self, runs: Numbers, listed: Numbers) -> Scores:
         """From 0 up: (runs, listed). The tails are heavy, as a blot or a break changes a size."""
         if not self._weights.any():

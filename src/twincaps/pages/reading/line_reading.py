@@ -1,30 +1,36 @@
 """A page as a reader reads it."""
 
+from bisect import insort
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from twincaps.formats.reader_file import Learnt
+from twincaps.formats.workspace_records import Decision
 from twincaps.models.line_reader import STRIDE
 from twincaps.pages.components import Component
 from twincaps.pages.layout.page import Page
 from twincaps.pages.layout.straightening import LinePicture, page_pictures
+from twincaps.pages.reading.boxes import BoxedInk, Ink
+from twincaps.pages.reading.classifier import FALSE_ACCEPT
 from twincaps.pages.reading.doubt import Confidence, fits
 from twincaps.pages.reading.parting import parted_ink
 from twincaps.pages.reading.peaks import LineView, Peaks, chosen_peaks, unexplained
 from twincaps.pages.reading.scaling import ScaledLine, scaled_lines
 from twincaps.pages.reading.spelling import Spelling
-from twincaps.pages.reading.typesetting import Placed, set_lines
+from twincaps.pages.reading.typesetting import Found, Placed, along, set_lines
 from twincaps.pages.records import Line, Symbol
 
 ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 RIVALS = 6
+MUCH_LEFT = 0.4  # of a symbol's ink
 
 
 class ReadLine:
-    def __init__(self, line: ScaledLine, learnt: Learnt) -> None:
-        self._line, self._learnt = line, learnt
+    def __init__(self, line: ScaledLine, learnt: Learnt, false_accept: float) -> None:
+        self.picture, self._line, self._learnt = line.picture, line, learnt
+        self._least = np.quantile(learnt.doubt.strangers, 1 - false_accept)
         self._view = view = LineView.of(line.ink, learnt.own, learnt.pretrained)
         self._confidence = Confidence.of(learnt.book, learnt.doubt.usual_fit)
         widths, strip = learnt.lessons.widths, line.picture.strip
@@ -35,16 +41,28 @@ class ReadLine:
             self._peaks = peaks.with_those(view.at(unexplained(peaks, widths, line.profile), 0))
         self.confidences = self._confidence(self._peaks)
 
-    def symbols(self, false_accept: float) -> list[Placed]:
+    @cached_property
+    def symbols(self) -> list[Placed]:
         """From the left, and with no texts yet."""
         widths = self._learnt.lessons.widths[self._peaks.classes]
-        inks = parted_ink(self._line, self._peaks.centres, widths)
-        return self._placed(self._peaks, inks, false_accept)
+        return self._placed(self._peaks, parted_ink(self._line, self._peaks.centres, widths))
 
-    def of_ink(self, ink: Component, false_accept: float) -> Placed:
-        """Where a person has said that there is one symbol."""
-        peaks = self._view.at(np.array([self._line.measures(ink)[0]]))
-        return self._placed(peaks, [ink], false_accept)[0]
+    def beside(self, inks: Sequence[Component]) -> list[Placed]:
+        """Its symbols less this ink. Where much of one is left, that is read anew."""
+        if not inks:
+            return self.symbols
+        is_free, taken = np.ones(self.picture.strength.shape, bool), Component.joined(inks)
+        is_free[taken.rows, taken.columns] = False
+        kept = []
+        for each in self.symbols:
+            left = is_free[each.ink.rows, each.ink.columns]
+            if left.mean() > MUCH_LEFT:
+                kept.append(each if left.all() else self.of_ink(each.ink.part(left)))
+        return kept
+
+    def of_ink(self, ink: Component) -> Placed:
+        """Where there is known to be one symbol."""
+        return self._placed(self._view.at(np.array([self._line.measures(ink)[0]])), [ink])[0]
 
     def spaces(self, placed: Sequence[Placed]) -> np.ndarray:
         """Which of their gaps part words, as the typed lines taught it."""
@@ -52,9 +70,9 @@ class ReadLine:
         before = np.r_[0, self._view.columns[0].space.sigmoid().cumsum(0).numpy()]
         return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
 
-    def _placed(self, peaks: Peaks, inks: list[Component], false_accept: float) -> list[Placed]:
+    def _placed(self, peaks: Peaks, inks: list[Component]) -> list[Placed]:
         doubt, labels = self._learnt.doubt, self._learnt.book.labels
-        least, placed = np.quantile(doubt.strangers, 1 - false_accept), []
+        least, placed = self._least, []
         scores = fits(peaks)[np.arange(len(peaks)), peaks.classes] - doubt.usual_fit
         ranked = np.argsort(-peaks.logits, kind="stable")[:, :RIVALS].tolist()
         each = zip(inks, ranked, scores.tolist(), self._confidence(peaks).tolist(), strict=True)
@@ -69,29 +87,59 @@ class LineReading:
     """`pictures` are the page's, if they have been made."""
 
     def __init__(
-        self, page: Page, learnt: Learnt, pictures: list[LinePicture] | None = None
+        self,
+        page: Page,
+        learnt: Learnt,
+        false_accept: float = FALSE_ACCEPT,
+        pictures: list[LinePicture] | None = None,
     ) -> None:
         self.page, self.pictures, self._learnt = page, pictures or page_pictures(page), learnt
-        lines = scaled_lines(self.pictures, learnt.book.body)
-        self.read = {x.picture: ReadLine(x.zoomed(*learnt.book.zoom), learnt) for x in lines}
+        self._false_accept, self._read = false_accept, self._of(self.pictures)
 
     @cached_property
     def confidences(self) -> np.ndarray:
-        return np.concatenate([[], *(each.confidences for each in self.read.values())])
+        return np.concatenate([[], *(self._read[each].confidences for each in self.pictures)])
 
     @cached_property
-    def knows_spaces(self) -> bool:
-        typed = [line for line in self._learnt.lessons.lines if line.has_spaces]
-        return sum(len(line.classes) for line in typed) >= ENOUGH_TYPED
+    def boxes(self) -> BoxedInk:
+        lines = (self._read[picture] for picture in self.pictures)
+        inks = [Ink(line.picture, each.ink) for line in lines for each in line.symbols]
+        return BoxedInk(self.page, self.pictures, inks)
 
-    def lines(self, spelling: Spelling, false_accept: float) -> list[Line]:
-        found = {
-            picture: [
-                each.spelt(spelling)
-                for each in line.symbols(false_accept)
-                if not each.is_ignored(spelling)
-            ]
-            for picture, line in self.read.items()
+    def lines(self, spelling: Spelling) -> list[Line]:
+        found = self.found(spelling)
+        return set_lines(self.page, found, spelling, self.spaces(found))
+
+    def found(self, spelling: Spelling, decisions: Sequence[Decision] = ()) -> Found:
+        """What was decided stands."""
+        decided: dict[LinePicture, list[tuple[Component, Decision]]] = {
+            x: [] for x in self.pictures
         }
-        spaces = [self.read[picture].spaces(own) for picture, own in found.items()]
-        return set_lines(self.page, found, spelling, spaces if self.knows_spaces else None)
+        for decision in decisions:
+            ink = self.boxes.find(decision.box)[0]
+            ink = ink if ink.pixels.area else self.boxes.middle(decision.box)
+            decided.setdefault(ink.line, []).append((ink.pixels, decision))
+        self._read |= self._of([picture for picture in decided if picture not in self._read])
+        found = {}
+        for picture, own in decided.items():
+            line = self._read[picture]
+            rest = line.beside([ink for ink, _ in own]) if picture in self.pictures else []
+            placed = [each for each in rest if not each.is_ignored(spelling)]
+            for pixels, decision in (each for each in own if not each[1].is_deleted):
+                insort(placed, line.of_ink(pixels).decided(decision), key=along)
+            found[picture] = [each.spelt(spelling) for each in placed]
+        return found
+
+    def spaces(self, found: Found) -> list[np.ndarray] | None:
+        """Nothing, unless typed lines have taught it where words break."""
+        typed = [line for line in self._learnt.lessons.lines if line.has_spaces]
+        if sum(len(line.classes) for line in typed) < ENOUGH_TYPED:
+            return None
+        return [self._read[picture].spaces(own) for picture, own in found.items()]
+
+    def _of(self, pictures: list[LinePicture]) -> dict[LinePicture, ReadLine]:
+        book = self._learnt.book
+        return {
+            line.picture: ReadLine(line.zoomed(*book.zoom), self._learnt, self._false_accept)
+            for line in scaled_lines(pictures, book.body)
+        }

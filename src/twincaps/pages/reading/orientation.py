@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from twincaps.formats.reader_file import Learnt
 from twincaps.pages.components import Component, side_by_side
 from twincaps.pages.layout.page import MUCH_INK, segment
-from twincaps.pages.reading.classifier import Classifier
+from twincaps.pages.reading.classifier import FALSE_ACCEPT, Classifier
 from twincaps.pages.reading.draft import Draft
 from twincaps.pages.reading.line_reading import LineReading
-from twincaps.pages.reading.reader import Reader
 from twincaps.pages.reading.templates import prepared
 from twincaps.pages.scans import Scan, Segmenter
 
@@ -17,10 +17,11 @@ UPRIGHT = 0.85  # of a reader's usual confidence: an upright page has more
 CLEARLY = 1.25
 
 
-def upright_reading(scan: Scan, segmenter: Segmenter, reader: Reader) -> LineReading:
+def upright_reading(
+    scan: Scan, segmenter: Segmenter, learnt: Learnt, false_accept: float = FALSE_ACCEPT
+) -> LineReading:
     """Other turns are tried only if the page reads much worse than the reader's book did."""
-    learnt = reader.learnt
-    best = LineReading(segmenter.page(scan), learnt)
+    best = LineReading(segmenter.page(scan), learnt, false_accept)
 
     def is_good(reading: LineReading) -> bool:
         is_sure = reading.confidences.sum() > UPRIGHT * learnt.doubt.usual * len(
@@ -35,9 +36,8 @@ def upright_reading(scan: Scan, segmenter: Segmenter, reader: Reader) -> LineRea
     for turns in () if scan.layout else (2, 1, 3):
         if is_good(best):
             break
-        other = LineReading(
-            segment(scan.picture, segmenter.finder, segmenter.direction, turns), learnt
-        )
+        turned = segment(scan.picture, segmenter.finder, segmenter.direction, turns)
+        other = LineReading(turned, learnt, false_accept)
         if worth(other) > least and other.confidences.mean() > UPRIGHT * learnt.doubt.usual:
             best, least = other, worth(other)
     return best

@@ -26,7 +26,7 @@ class Reader:
 
     @property
     def labels(self) -> list[str]:
-        return list(self.learnt.book.labels)
+        return list(dict.fromkeys(self.learnt.book.labels))
 
     @property
     def meanings(self) -> Meanings:

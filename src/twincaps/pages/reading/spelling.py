@@ -55,6 +55,12 @@ class Spelling:
             labels.append(None)
         return labels[:-1]
 
+    def after_first(self, text: str) -> str:
+        """A typed line less its first symbol."""
+        first = self.labels_in(text)[0] or ""
+        composed = unicodedata.normalize("NFC", self.texts.get(first) or first)
+        return text.removeprefix(composed).lstrip(f" {NAME_JOINT}") or text
+
     @cached_property
     def _by_text(self) -> dict[str, str]:
         pairs = reversed(self.texts.items())

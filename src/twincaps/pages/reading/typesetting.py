@@ -1,11 +1,12 @@
 """Set a page's symbols in lines of text: in logical order, and with word spaces."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from twincaps.data.layouts.lines import TextLine
+from twincaps.formats.workspace_records import Decision
 from twincaps.pages.components import Component
 from twincaps.pages.layout.page import Page
 from twincaps.pages.layout.straightening import LinePicture
@@ -28,17 +29,23 @@ class Placed(NamedTuple):
     def is_ignored(self, spelling: Spelling) -> bool:
         return self.symbol.known and spelling.texts[self.symbol.label] is None
 
+    def decided(self, decision: Decision) -> "Placed":
+        symbol = replace(self.symbol, box=decision.box)
+        if decision.label is not None:
+            symbol = replace(symbol, label=decision.label, probability=1.0, known=True)
+        return self._replace(symbol=symbol, space=decision.space)
+
     def spelt(self, spelling: Spelling) -> "Placed":
         text = spelling.of_symbol(self.symbol.label, self.symbol.known)
         return self._replace(symbol=replace(self.symbol, text=text))
 
 
-def set_lines(
-    page: Page,
-    found: Mapping[LinePicture, list[Placed]],
-    spelling: Spelling,
-    spaces: list[np.ndarray] | None = None,
-) -> list[Line]:
+Found = dict[LinePicture, list[Placed]]
+
+
+def set_symbols(
+    page: Page, found: Found, spelling: Spelling, spaces: list[np.ndarray] | None = None
+) -> dict[TextLine, list[Symbol]]:
     """`found` has the page's lines, its initials, and any lines that a person's boxes have made.
 
     `spaces` says which of their gaps part words. Without it, the wide ones do.
@@ -54,24 +61,34 @@ def set_lines(
         symbols[page.lines[number]] = symbols.pop(initial) + symbols[page.lines[number]]
     order = list(page.lines)
     for added in (line for line in symbols if line not in page.lines):
-        # After the nearest line that comes before it down the page.
-        x, y = added.baseline[0]
-        rises = [(y - own.level(x)) * (-1 if page.is_transposed else 1) for own in order]
-        aside = [max(own.left - x, x - own.right, 0) for own in order]
-        away = np.where(np.greater(rises, -added.height / 2), np.hypot(rises, aside), np.inf)
-        order.insert(away.argmin() + 1 if np.isfinite(away).any() else 0, added)
-    lines: list[Line] = []
-    for line in order:
-        record, own = page.record(line), symbols[line]
-        if line not in page.lines and lines:
-            record = replace(record, region=lines[-1].region)
-        if own:
-            lines.append(
-                replace(record, box=box_round(own), text=spelling.of_line(own), symbols=own)
-            )
-        elif page.given:
-            lines.append(record)
-    return lines
+        order.insert(place_among(order, added, page.is_transposed), added)
+    return {line: symbols[line] for line in order}
+
+
+def set_lines(
+    page: Page, found: Found, spelling: Spelling, spaces: list[np.ndarray] | None = None
+) -> list[Line]:
+    """A line with no symbols stays only if a file gave it."""
+    return [
+        with_symbols(page.record(line), own, spelling)
+        for line, own in set_symbols(page, found, spelling, spaces).items()
+        if own or page.given
+    ]
+
+
+def with_symbols(line: Line, symbols: list[Symbol], spelling: Spelling) -> Line:
+    if not symbols:
+        return line
+    return replace(line, box=box_round(symbols), text=spelling.of_line(symbols), symbols=symbols)
+
+
+def place_among(lines: list[TextLine], added: TextLine, is_transposed: bool) -> int:
+    """After the nearest line that comes before it down the page."""
+    x, y = added.baseline[0]
+    rises = [(y - own.level(x)) * (-1 if is_transposed else 1) for own in lines]
+    aside = [max(own.left - x, x - own.right, 0) for own in lines]
+    away = np.where(np.greater(rises, -added.height / 2), np.hypot(rises, aside), np.inf)
+    return int(away.argmin()) + 1 if np.isfinite(away).any() else 0
 
 
 def _in_logical_order(
@@ -90,3 +107,7 @@ def _in_logical_order(
             space = items[place - 1] is None if item.space is None else item.space
             symbols.append(replace(item.symbol, space_before=bool(place) and space))
     return symbols
+
+
+def along(placed: Placed) -> float:
+    return placed.ink.centre[0]

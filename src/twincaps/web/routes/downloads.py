@@ -1,6 +1,8 @@
 """The routes that export."""
 
+import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
@@ -9,32 +11,42 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from twincaps.errors import TwincapsError
-from twincaps.web import exports
-from twincaps.web.routes.parameters import (
-    OpenDesk,
-)
+from twincaps.manuscript import exports
+from twincaps.web.routes.parameters import Open
+
+MOST_NAMED = 10  # pages that were left out. A header must stay short.
 
 router = APIRouter()
 
 
 @router.get("/export/alphabet")
-def export_alphabet(desk: OpenDesk) -> Response:
-    return _download("alphabet.safetensors", lambda file: exports.write_alphabet(desk, file))
+def export_alphabet(book: Open) -> Response:
+    return _download("alphabet.safetensors", partial(exports.write_alphabet, book))
+
+
+@router.get("/export/reader")
+def export_reader(book: Open) -> Response:
+    return _download("reader.safetensors", partial(exports.write_reader, book))
 
 
 @router.get("/export/{kind}")
 def export_pages(
-    desk: OpenDesk, kind: Literal["text", "page", "alto"], number: int | None = None
+    book: Open,
+    kind: Literal["text", "page", "alto"],
+    number: int | None = None,
+    plain: bool = False,
+    were_read: bool = False,
 ) -> Response:
     """One page, or all."""
-    pages = [desk.page(number)] if number else list(desk.workspace.contents.pages.values())
-    if not pages:
-        raise TwincapsError("There are no pages. Add some first.")
+    pages = [book.contents.page(number)] if number else list(book.contents.pages.values())
+    export = exports.PagesExport(book, pages, plain, were_read)
     name = exports.stem(pages[0]) if len(pages) == 1 else "pages"
     if kind == "text":
-        return _download(f"{name}.txt", lambda file: exports.write_text(desk, pages, file))
-    return _download(f"{name}.{kind}.zip", lambda file: exports.write_xml(desk, pages, kind, file))
+        answer = _download(f"{name}.txt", export.write_text)
+    else:
+        answer = _download(f"{name}.{kind}.zip", partial(export.write_xml, kind))
+    answer.headers["Left-Out"] = json.dumps([own[:300] for own in export.left_out[:MOST_NAMED]])
+    return answer
 
 
 def _download(name: str, write: Callable[[Path], None]) -> Response:

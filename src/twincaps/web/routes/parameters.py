@@ -1,27 +1,49 @@
 """What the routes take, and what a change answers."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from fastapi import Body, Depends, Form, Request
+from fastapi import Body, Depends, Form, Query, Request, Response
 from pydantic import AfterValidator, Field
 
+from twincaps.formats.workspace import Gesture
 from twincaps.images.planes import Corners
-from twincaps.web.collecting import Collector
-from twincaps.web.corrections import Corrector
-from twincaps.web.desk import Desk
+from twincaps.manuscript.changes.collecting import Collector
+from twincaps.manuscript.changes.corrections import Corrector
+from twincaps.manuscript.changes.lines import LineEditor
+from twincaps.manuscript.changes.pages import PageEditor
+from twincaps.manuscript.manuscript import Manuscript
 from twincaps.web.views import Json
 
-
-def _desk(request: Request) -> Desk:
-    return request.app.state.desk
+Short = Annotated[str, Query(max_length=300)]
 
 
-def _collector(desk: "OpenDesk") -> Collector:
-    return Collector(desk.workspace, desk.model.preparation)
+def _manuscript(request: Request) -> Manuscript:
+    return request.app.state.manuscript
 
 
-def _corrector(desk: "OpenDesk", number: int, seen: int) -> Corrector:
-    return Corrector(desk, desk.page(number), seen)
+def _gesture(gesture: Short = "", action: Short = "") -> Gesture | None:
+    return Gesture(gesture, action) if gesture else None
+
+
+Open = Annotated[Manuscript, Depends(_manuscript)]
+InGesture = Annotated[Gesture | None, Depends(_gesture)]
+
+
+def _collector(manuscript: Open, gesture: InGesture) -> Collector:
+    return Collector(manuscript.workspace, manuscript.model.preparation, gesture)
+
+
+def _page_editor(manuscript: Open, gesture: InGesture) -> PageEditor:
+    return PageEditor(manuscript, gesture)
+
+
+def _corrector(manuscript: Open, number: int, seen: int) -> Corrector:
+    return Corrector(manuscript, manuscript.contents.page(number), seen)
+
+
+def _line_editor(manuscript: Open, number: int, seen: int) -> LineEditor:
+    return LineEditor(manuscript, manuscript.contents.page(number), seen)
 
 
 def _with_area(box: Corners) -> Corners:
@@ -30,16 +52,22 @@ def _with_area(box: Corners) -> Corners:
     return box
 
 
-OpenDesk = Annotated[Desk, Depends(_desk)]
 Collecting = Annotated[Collector, Depends(_collector)]
+EditingPages = Annotated[PageEditor, Depends(_page_editor)]
 Correcting = Annotated[Corrector, Depends(_corrector)]
+EditingLines = Annotated[LineEditor, Depends(_line_editor)]
 Pixel = Annotated[int, Field(ge=0, le=10**8)]
 Box = Annotated[tuple[Pixel, Pixel, Pixel, Pixel], AfterValidator(_with_area)]
 OneBox = Annotated[Box, Body(embed=True)]
 Text = Annotated[str, Body(embed=True)]
 Typed = Annotated[str, Form()]
-Direction = Annotated[Literal["ltr", "rtl", "ttb"], Form()]
+Directions = Literal["ltr", "rtl", "ttb"]
+Direction = Annotated[Directions, Form()]
 
 
-def done(desk: Desk | Collector, **more: object) -> Json:
-    return {"revision": desk.workspace.contents.revision, **more}
+def done(manuscript: Manuscript, notes: Sequence[str] = (), **more: object) -> Json:
+    return {"revision": manuscript.contents.revision, "notes": notes, **more}
+
+
+def png(content: bytes) -> Response:
+    return Response(content, media_type="image/png")

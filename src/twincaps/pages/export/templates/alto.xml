@@ -27,7 +27,7 @@
             <SP/>
             {% endif %}
             {% else %}
-            <String CONTENT="" {{ place(line.box) }}/>
+            <String CONTENT="{{ line.text }}" {{ place(line.box) }}/>
             {% endfor %}
           </TextLine>
           {% endfor %}

@@ -40,7 +40,7 @@
           <TextEquiv><Unicode>{{ word.text }}</Unicode></TextEquiv>
         </Word>
         {% endfor %}
-        {% if line.parts %}
+        {% if line.text %}
         <TextEquiv><Unicode>{{ line.text }}</Unicode></TextEquiv>
         {% endif %}
       </TextLine>

@@ -1,6 +1,7 @@
 """A workspace's references, ready to recognise with."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,14 +10,14 @@ import torch
 from torch import Tensor
 
 from twincaps.errors import TwincapsError
-from twincaps.formats.references import References
-from twincaps.formats.workspace import Workspace
-from twincaps.formats.workspace_records import Contents, Reference
+from twincaps.formats.references import Meanings, References
+from twincaps.formats.workspace_records import Contents, Picture, Reference
 from twincaps.images.preparation import Pixels, Places
+from twincaps.manuscript.digest import digest
+from twincaps.manuscript.pictures import prepared
 from twincaps.models.siamese import Siamese
 from twincaps.pages.reading.classifier import Classifier
 from twincaps.recognition.index import Index
-from twincaps.web.pictures import prepared
 
 
 @dataclass(eq=False)
@@ -38,10 +39,15 @@ class Alphabet:
 class Alphabets:
     """Makes the alphabet of any contents, and embeds each picture only once."""
 
-    def __init__(self, workspace: Workspace, model: Siamese) -> None:
-        self._workspace, self._model, self._turn = workspace, model, threading.Lock()
+    def __init__(self, picture: Callable[[int], Picture], model: Siamese) -> None:
+        self._picture, self._model, self._turn = picture, model, threading.Lock()
         self._embedded: dict[int, tuple[Pixels, Places, Tensor]] = {}
         self._last = Contents(), Alphabet([], Index(model))
+
+    @cached_property
+    def model_digest(self) -> str:
+        sums = [own.double().sum().item() for own in self._model.state_dict().values()]
+        return digest(self._model.preparation, [f"{own:.4g}" for own in sums])
 
     def of(self, contents: Contents) -> Alphabet:
         with self._turn:
@@ -56,19 +62,27 @@ class Alphabets:
     def _references(self, records: list[Reference], contents: Contents) -> References:
         if new := [each.picture for each in records if each.picture not in self._embedded]:
             preparation = self._model.preparation
-            ready = [prepared(self._workspace.picture(number), preparation) for number in new]
+            ready = [prepared(self._picture(number), preparation) for number in new]
             embeddings = self._model.embed([np.array([pixels for pixels, _ in ready])])
             for number, own, embedding in zip(new, ready, embeddings, strict=True):
                 self._embedded[number] = *own, embedding
         pixels, places, rows = zip(*(self._embedded[each.picture] for each in records), strict=True)
-        # All at one scale, as pages need them. Zeros say that a reference has no size.
         scales = np.array([each.scale or np.inf for each in records])
-        labels = [each.label for each in records]
-        return References(
-            labels,
-            labels,  # and not their names, which may be those of pages
-            np.array(pixels),
-            np.rint(np.array(places) / scales[:, None]).astype(np.int32),
-            torch.stack(rows),
-            {own: contents.meanings[own].text for own in labels if own in contents.meanings},
-        )
+        meanings = {label: each.text for label, each in contents.meanings.items()}
+        arrays = np.array(pixels), np.array(places), scales, torch.stack(rows)
+        return as_references([each.label for each in records], *arrays, meanings)
+
+
+def as_references(
+    labels: list[str],
+    pixels: Pixels,
+    places: Places,
+    scales: np.ndarray,
+    embeddings: Tensor,
+    meanings: Meanings,
+) -> References:
+    """All at one scale, as pages need them. An infinite scale says that one has no size."""
+    places = np.rint(places / scales[:, None]).astype(np.int32)
+    meanings = {label: meanings[label] for label in labels if label in meanings}
+    # Each is named by its label, since its own name may be a page's.
+    return References(labels, labels, pixels, places, embeddings, meanings)

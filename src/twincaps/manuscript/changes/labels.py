@@ -1,10 +1,12 @@
-"""What a label may be."""
+"""What a label and a typed line may be."""
 
+import re
 import unicodedata
 
+from twincaps.data.layouts.typed import tidied
 from twincaps.errors import TwincapsError
 
-MAX_LENGTH = 200
+MAX_LENGTH, MAX_LINE = 200, 5000
 
 
 def as_label(typed: str) -> str:
@@ -16,3 +18,11 @@ def as_label(typed: str) -> str:
     if any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in label):
         raise TwincapsError(f"{label!r} has a line break or a control character. Take that out.")
     return label
+
+
+def as_line(typed: str) -> str:
+    """A line's text, which may be empty."""
+    text = tidied(re.sub(r"[^\S ]", " ", typed.encode(errors="replace").decode()))
+    if len(text) > MAX_LINE:
+        raise TwincapsError(f"A line may have {MAX_LINE:,} characters, not {len(text):,}.")
+    return text

@@ -1,0 +1,123 @@
+"""The chores run in a process of their own, so that the page stays quick.
+
+    python -m twincaps.manuscript.background.process SETTINGS
+
+It prints each `Status` as a line of JSON, and ends when its standard input closes.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from twincaps.formats.model_file import load_model
+from twincaps.formats.network_file import load_network
+from twincaps.formats.workspace_database import Database
+from twincaps.formats.workspace_folder import Folder
+from twincaps.formats.workspace_records import Contents
+from twincaps.manuscript.background.chores import Chores, Status
+from twincaps.manuscript.readings import Readings
+from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.devices import pick_device
+from twincaps.models.line_finder import LineFinder
+from twincaps.pages.learning.learning import Learner
+
+PAUSE, SETTLED = 0.3, 2.0  # seconds: between two looks, and with no change before it learns
+STOPPED = "Learning has stopped. See the terminal, and run `twincaps serve` again."
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As `serve` was given them."""
+
+    folder: str
+    model: str | None = None
+    trust: bool = False
+    device: str | None = None
+    line_finder: str | None = None
+    line_reader: str | None = None
+    steps: int | None = None
+
+
+class Background:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self.status = settings, Status()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> None:
+        self._process = process = subprocess.Popen(
+            [sys.executable, "-m", __name__, json.dumps(asdict(self._settings))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is the server's
+            # Its idle threads must not spin on the cores that the page needs.
+            env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONSAFEPATH": "1"},
+        )
+        threading.Thread(target=self._listen, args=[process], daemon=True).start()
+
+    def stop(self) -> None:
+        """At once. It writes each file whole or not at all."""
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.wait()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        was_running = bool(self._process)
+        self.stop()
+        try:
+            yield
+        finally:
+            if was_running:
+                self.start()
+
+    def _listen(self, process: "subprocess.Popen[bytes]") -> None:
+        with process:
+            for line in process.stdout or ():
+                with suppress(ValueError, TypeError):  # a user's own model may print too
+                    self.status = Status(**json.loads(line))
+        if process is self._process:
+            self.status = replace(self.status, doing="", faults=[STOPPED])
+
+
+def _work(settings: Settings) -> None:
+    folder, device = Folder(Path(settings.folder)), pick_device(settings.device)
+    database, last, changed_at = Database(folder.path), Contents(), 0.0
+    model = load_model(settings.model, settings.trust).to(device)
+    finder = load_network(LineFinder, settings.line_finder).to(device)
+
+    def contents() -> Contents:
+        nonlocal last, changed_at
+        if database.revision() != last.revision:
+            last, changed_at = database.contents(), time.monotonic()
+        return last
+
+    def tell(status: Status) -> None:
+        print(json.dumps(asdict(status)), flush=True)
+
+    learner = Learner(finder, None, settings.steps, settings.line_reader)
+    chores = Chores(Readings(folder, database.picture, model, finder), contents, learner, tell)
+    while True:
+        contents()
+        if not chores.do_next(may_learn=time.monotonic() > changed_at + SETTLED):
+            time.sleep(PAUSE)
+
+
+def _end_with_the_server() -> None:
+    sys.stdin.buffer.read()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    keep_freed_memory()
+    _work(Settings(**json.loads(sys.argv[1])))
