@@ -23,7 +23,7 @@ def begin_class(change: Change, label: str, is_alone: bool = True) -> None:
 
 
 def edit_class(workspace: Workspace, seen: int, old: str, label: str, text: str | None) -> None:
-    """Under another class's label it joins that class, and takes its text.
+    """Under another class's label it joins that class, and takes its text unless given a new one.
 
     Confirmed symbols follow it. With a `text` of None, pages leave it out.
     """
@@ -39,7 +39,8 @@ def edit_class(workspace: Workspace, seen: int, old: str, label: str, text: str 
         for decision in change.contents.decisions.values():
             if decision.label == old:
                 change.put(replace(decision, label=label))
-        if not is_merge and (text is None or text.strip()):
+        had = change.contents.meanings.get(old, Meaning(old, "")).text
+        if (text is None or text.strip()) and not (is_merge and text == had):
             change.put(Meaning(label, text and as_label(text)))
 
 

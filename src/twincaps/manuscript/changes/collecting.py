@@ -38,14 +38,14 @@ class Collector:
     preparation: Preparation
     gesture: Gesture | None = None
 
-    def add_picture(self, name: str, file: bytes, label: str) -> list[str]:
-        notes = self.add_all(name, [Given(label, file)])
+    def add_picture(self, name: str, file: bytes, label: str, is_alone: bool) -> list[str]:
+        notes = self.add_all(name, [Given(label, file)], is_alone=is_alone)
         with opened(file) as pages:
             is_long = len(pages) > 1
         return notes + [f"{name} has {len(pages):,} pages, and only the first is used."] * is_long
 
     def add_drawing(self, label: str, file: bytes) -> list[str]:
-        return self.add_all("a drawing", [Given(label, file, None)])
+        return self.add_all("a drawing", [Given(label, file, None)], is_alone=True)
 
     def add_chart(self, name: str, file: bytes, labels: str, direction: str) -> list[str]:
         """With no labels, its symbols get the first numbers that no class has."""
@@ -89,11 +89,15 @@ class Collector:
         return []
 
     def add_all(
-        self, name: str, given: Sequence[Given], texts: Mapping[str, str | None] | None = None
+        self,
+        name: str,
+        given: Sequence[Given],
+        texts: Mapping[str, str | None] | None = None,
+        is_alone: bool = False,
     ) -> list[str]:
         """A text of None leaves its class out. A picture that its class has is not added again."""
         ready = [(as_label(x.label), stored_picture(x.file, self.preparation), x) for x in given]
-        is_alone, copies = len(given) == 1 and not self.gesture, 0
+        copies = 0
         with self.workspace.change(f"add {name}", gesture=self.gesture) as change:
             for label, picture, own in ready:
                 if self._has(change, label, own.file):

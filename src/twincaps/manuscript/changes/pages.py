@@ -55,7 +55,7 @@ class PageEditor:
 
     def set_direction(self, seen: int, number: int, direction: str) -> list[str]:
         page = self.manuscript.contents.page(number)
-        with self.manuscript.workspace.change("change the direction", seen) as change:
+        with self.manuscript.workspace.change("change the direction", seen, self.gesture) as change:
             change.put(replace(page, direction=direction))
             if (direction == "ttb") != (page.direction == "ttb"):
                 _remove_lines(change, page)

@@ -94,7 +94,8 @@ class LineReading:
         pictures: list[LinePicture] | None = None,
     ) -> None:
         self.page, self.pictures, self._learnt = page, pictures or page_pictures(page), learnt
-        self._false_accept, self._read = false_accept, self._of(self.pictures)
+        self._false_accept = false_accept
+        self._read = self._of(self.pictures)
 
     @cached_property
     def confidences(self) -> np.ndarray:

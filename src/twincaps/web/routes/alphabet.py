@@ -1,10 +1,12 @@
 """The routes that build the alphabet, and try a symbol against it."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Response, UploadFile
+from fastapi import APIRouter, Body, Form, Response, UploadFile
 from fastapi import Path as InPath
 
+from twincaps.errors import ImageError
 from twincaps.images.decoding import opened
 from twincaps.manuscript.changes import classes
 from twincaps.manuscript.changes.importing import Importer
@@ -19,13 +21,21 @@ router = APIRouter()
 @router.post("/inspect")
 def inspect(file: UploadFile) -> Json:
     """Whether a picture may be a chart or a page."""
-    with opened(file.file.read()) as pages:
+    with suppress(ImageError), opened(file.file.read()) as pages:  # adding it will say why
         return {"hasMany": has_many_symbols(pages[0]())}
+    return {"hasMany": False}
 
 
 @router.post("/alphabet/picture")
-def add_picture(book: Open, adder: Collecting, file: UploadFile, name: Typed, label: Typed) -> Json:
-    return done(book, adder.add_picture(name, file.file.read(), label))
+def add_picture(
+    book: Open,
+    adder: Collecting,
+    file: UploadFile,
+    name: Typed,
+    label: Typed,
+    alone: Annotated[bool, Form()] = False,
+) -> Json:
+    return done(book, adder.add_picture(name, file.file.read(), label, alone))
 
 
 @router.post("/alphabet/drawing")

@@ -1,29 +1,12 @@
 // The alphabet: its sources, its classes, and the dialog that edits one.
 
-import { ask, byId, counted, element, thumbnail } from "./dom.js";
-import { onDrop, pick, suffixOf } from "./files.js";
-import { change, upload, watch, workspace } from "./workspace.js";
+import { add } from "./adding.js";
+import { ask } from "./dialogs.js";
+import { byId, counted, element, thumbnail } from "./dom.js";
+import { onDrop, pick } from "./files.js";
+import { change, refreshed, send, watch, workspace } from "./workspace.js";
 
 const PICTURES_ON_A_CARD = 3;
-
-async function withAnswers(kind, files) {
-  const answers = files.length && (await ask(byId(`${kind}-dialog`)));
-  return answers ? files.map((each) => ({ ...answers, ...each, route: `alphabet/${kind}` })) : [];
-}
-
-const addCharts = async (files) => upload(await withAnswers("chart", files));
-const addFonts = async (files) => upload(await withAnswers("font", files));
-
-async function addAny(files) {
-  const fonts = files.filter(({ name }) => workspace.uploads.fonts.includes(suffixOf(name)));
-  const tables = files.filter(({ name }) => suffixOf(name) === ".csv");
-  const pictures = files.filter((each) => !fonts.includes(each) && !tables.includes(each));
-  await upload([
-    ...pictures.map((each) => ({ ...each, route: "alphabet/picture" })),
-    ...(await withAnswers("font", fonts)),
-    ...tables.map((each) => ({ ...each, route: "alphabet/meanings" })),
-  ]);
-}
 
 function card(kind) {
   const { label, text, pictures } = kind;
@@ -52,9 +35,13 @@ async function edit(kind) {
   fields.label.value = kind.label;
   fields.text.value = kind.text ?? "";
   fields.ignore.checked = kind.text === null;
-  const answers = await ask(dialog);
-  if (answers?.choice === "delete") await change("classes/delete", { label: kind.label });
-  else if (answers) await change("classes/edit", { ...answers, old: kind.label, ignore: "ignore" in answers });
+  await ask(dialog, (answers) => answers.choice === "delete"
+    ? send("classes/delete", { label: kind.label })
+    : send("classes/edit", { ...answers, old: kind.label, ignore: "ignore" in answers }).catch(async (error) => {
+      await refreshed(); // so that a second try is for the workspace as it is now
+      throw error;
+    }));
+  await refreshed();
 }
 
 export function showAlphabet() {
@@ -66,14 +53,15 @@ export function showAlphabet() {
   byId("classes").replaceChildren(...classes.map(card));
 }
 
-for (const [id, add, options] of [
-  ["add-pictures", addAny],
-  ["add-folder", addAny, { webkitdirectory: true }],
-  ["add-chart", addCharts],
-  ["add-font", addFonts],
+for (const [id, usual, options] of [
+  ["add-pictures", "symbols"],
+  ["add-folder", "symbols", { webkitdirectory: true }],
+  ["add-chart", "charts"],
+  ["add-font", "symbols"],
+  ["add-exported", "symbols"],
 ]) {
-  byId(id).onclick = async () => add(await pick(options));
-  onDrop(byId(id), add);
+  byId(id).onclick = async () => add(await pick(options), usual);
+  onDrop(byId(id), (drop) => add(drop, usual));
 }
-onDrop(byId("alphabet-view"), addAny);
+onDrop(byId("alphabet-view"), (drop) => add(drop, "symbols"));
 watch(() => byId("labels").replaceChildren(...workspace.classes.map(({ label }) => new Option(label))));

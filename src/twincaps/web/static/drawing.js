@@ -2,16 +2,18 @@
 
 import { byId, candidateButton, element } from "./dom.js";
 import { onDrop } from "./files.js";
-import { tell } from "./notices.js";
+import { warn } from "./notices.js";
 import { Pad } from "./pad.js";
 import { change, checkSize, form, post, workspace } from "./workspace.js";
 
 const keeping = byId("keep-drawing");
-const pad = new Pad(byId("pad"), setSymbol);
+export const pad = new Pad(byId("pad"), setSymbol);
 let symbol = null;
+let isSaving = false;
 
 function setSymbol(file) {
   symbol = file;
+  dispatchEvent(new Event("stroke"));
   return answer();
 }
 
@@ -34,8 +36,8 @@ async function answer() {
     const { known, candidates } = await post("try", form({ file: asked }));
     if (asked === symbol) show(known ? candidates[0].label : "None of these", candidates);
   } catch (error) {
-    tell(`${asked.name ?? "The drawing"}: ${error.message}`);
-    if (asked === symbol) setSymbol(null);
+    warn(`${asked.name ?? "The drawing"}: ${error.message}`);
+    if (asked === symbol) show("");
   }
 }
 
@@ -55,12 +57,15 @@ export async function showDrawing() {
 byId("clear").onclick = clear;
 keeping.onsubmit = async (event) => {
   event.preventDefault();
+  if (isSaving || !symbol) return;
+  isSaving = true;
   await change("alphabet/drawing", form({ file: symbol, label: keeping.elements.label.value }), () => {
     keeping.reset();
     clear();
   });
+  isSaving = false;
 };
-onDrop(byId("draw-view"), ([first]) => take(first?.file));
+onDrop(byId("draw-view"), ({ files: [first] }) => take(first?.file));
 addEventListener("paste", (event) => {
   if (!byId("draw-view").hidden) take(event.clipboardData.files[0]);
 });

@@ -1,27 +1,40 @@
-// Download the pages' text or XML, or the alphabet.
+// Download the pages' text or XML, the alphabet, or the reader.
 
-import { ask, byId, element } from "./dom.js";
-import { inTurn } from "./notices.js";
-import { openPage, readAll } from "./pages.js";
-import { request, workspace } from "./workspace.js";
+import { ask, choose } from "./dialogs.js";
+import { byId, element } from "./dom.js";
+import { dismiss, inTurn, warn } from "./notices.js";
+import { openPage } from "./pages.js";
+import { book } from "./status.js";
+import { change, post, request, workspace } from "./workspace.js";
 
-async function download(path) {
-  const response = await request(path);
+const dialog = byId("export-dialog");
+
+async function download(path, signal) {
+  const response = await request(path, { signal });
   const [, encoded, plain] = response.headers.get("Content-Disposition").match(/''(.*)|"(.*)"/);
   const href = URL.createObjectURL(await response.blob());
   element("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  for (const fault of JSON.parse(response.headers.get("Left-Out") ?? "[]")) {
+    dismiss(fault);
+    warn(`Left out of the export: ${fault}`);
+  }
 }
 
 byId("export").onclick = async () => {
-  const dialog = byId("export-dialog");
-  for (const button of dialog.querySelectorAll(".sources button")) {
-    button.disabled = !workspace[button.value === "alphabet" ? "classes" : "pages"].length;
-  }
-  const { choice, scope } = (await ask(dialog)) ?? {};
+  const has = { alphabet: workspace.classes.length, reader: book.hasReader };
+  for (const button of dialog.querySelectorAll(".sources button")) button.disabled = !(has[button.value] ?? workspace.pages.length);
+  const { choice, scope, marks } = (await ask(dialog)) ?? {};
   if (!choice) return;
-  const pages = choice === "alphabet" ? [] : scope === "one" ? [openPage()] : workspace.pages;
-  const which = pages.length === 1 ? `?number=${pages[0].number}` : "";
-  // Here, rather than within the download, so that there is progress to show.
-  if (await readAll(pages)) await inTurn([`export/${choice}${which}`], () => "Exporting", download);
+  dismiss();
+  const pages = choice in has ? [] : scope === "one" ? [openPage()] : workspace.pages;
+  const which = pages.length === 1 ? `&number=${pages[0].number}` : "";
+  const read = ({ number }, signal) => post(`pages/${number}/read`, {}, signal);
+  if (!(await inTurn(pages, ({ title }) => `Reading ${title}`, read))) return;
+  await inTurn([`export/${choice}?were_read=true&plain=${!marks}${which}`], () => "Exporting", download);
+};
+byId("erase").onclick = async () => {
+  dialog.close();
+  const words = "It goes from the disk for good. Nothing that you did before now can then be undone.";
+  if (await choose("Erase what you have deleted?", words, { erase: "Erase it" })) await change("erase");
 };

@@ -1,4 +1,4 @@
-// Files that are picked or dropped, each as its `file` and its `name`.
+// What is picked or dropped: `files`, each a `file` with its `name` from the top of the drop, and `empty` folders.
 
 import { element } from "./dom.js";
 import { workspace } from "./workspace.js";
@@ -8,10 +8,7 @@ export const suffixOf = (name) => name.toLowerCase().match(/\.[^./]*$/)?.[0] ?? 
 export function pick(options = {}) {
   const input = element("input", { type: "file", multiple: true, ...options });
   return new Promise((resolve) => {
-    input.onchange = () => {
-      const files = [...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }));
-      resolve(tidied(files, options.webkitdirectory));
-    };
+    input.onchange = () => resolve(tidied([...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name }))));
     input.click();
   });
 }
@@ -29,32 +26,27 @@ export function onDrop(target, take) {
     target.classList.remove("dropping");
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const entries = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
-    const files = (await Promise.all(entries.map(filesOf))).flat();
-    take(tidied(files, entries.length === 1 && entries[0].isDirectory));
+    take(tidied((await Promise.all(entries.map(filesOf))).flat()));
   });
 }
 
 async function filesOf(entry) {
   if (entry instanceof File) return [{ file: entry, name: entry.name }];
-  if (entry.isFile) return [{ file: await new Promise(entry.file.bind(entry)), name: entry.fullPath.slice(1) }];
+  const name = entry.fullPath.slice(1);
+  if (entry.isFile) return [{ file: await new Promise(entry.file.bind(entry)), name }];
   const reader = entry.createReader();
   const files = [];
   for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) {
     files.push(...(await Promise.all(some.map(filesOf))).flat());
   }
-  return files;
+  return files.length ? files : [{ name }];
 }
 
-/** In order, and without what systems leave in folders. Names start below a lone folder. */
-function tidied(files, isOneFolder) {
-  const { companions, system } = workspace.uploads;
-  const isWanted = ({ name }) => {
-    const parts = name.toLowerCase().split("/").slice(isOneFolder ? 1 : 0);
-    if (parts.some((part) => part.startsWith(".") || system.includes(part))) return false;
-    return !name.includes("/") || parts.join("/") === "symbols.csv" || !companions.includes(suffixOf(name));
-  };
-  return files
-    .filter(isWanted)
-    .map(({ file, name }) => ({ file, name: isOneFolder ? name.slice(name.indexOf("/") + 1) : name }))
+/** In order, and without what systems leave in folders. */
+function tidied(found) {
+  const isHidden = (part) => part.startsWith(".") || [...workspace.uploads.system, "thumbs.db", "desktop.ini"].includes(part);
+  const kept = found
+    .filter(({ name }) => !name.toLowerCase().split("/").slice(name.includes("/")).some(isHidden))
     .sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  return { files: kept.filter(({ file }) => file), empty: kept.filter(({ file }) => !file).map(({ name }) => name) };
 }

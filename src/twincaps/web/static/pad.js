@@ -5,30 +5,51 @@ const PEN = 12;
 export class Pad {
   #canvas;
   #context;
-  #last = null;
+  #onChange;
+  #strokes = [];
+  #undone = [];
+  #isDrawing = false;
 
-  constructor(canvas, onStrokeEnd) {
-    this.#canvas = canvas;
-    this.#context = canvas.getContext("2d");
-    Object.assign(this.#context, { lineWidth: PEN, lineCap: "round", fillStyle: "#fff" });
+  /** `onChange` gets its picture, or null if it is blank. */
+  constructor(canvas, onChange) {
+    [this.#canvas, this.#context, this.#onChange] = [canvas, canvas.getContext("2d"), onChange];
+    Object.assign(this.#context, { lineWidth: PEN, lineCap: "round", lineJoin: "round", fillStyle: "#fff" });
     this.clear();
     canvas.onpointerdown = (event) => {
       if (!event.isPrimary || event.button) return;
       canvas.setPointerCapture(event.pointerId);
+      [this.#isDrawing, this.#undone] = [true, []];
+      this.#strokes.push([]);
       this.#lineTo(event);
     };
     canvas.onpointermove = (event) => {
-      if (this.#last && event.isPrimary) this.#lineTo(event);
+      if (this.#isDrawing && event.isPrimary) this.#lineTo(event);
     };
     canvas.onpointerup = canvas.onpointercancel = (event) => {
-      if (!this.#last || !event.isPrimary) return;
-      this.#last = null;
-      canvas.toBlob(onStrokeEnd);
+      if (!this.#isDrawing || !event.isPrimary) return;
+      this.#isDrawing = false;
+      this.#changed();
     };
   }
 
+  /** With a stroke just taken back, one more undoing must not reach what is saved. */
+  can(way) {
+    return Boolean(this.#undone.length || (way === "undo" && this.#strokes.length));
+  }
+
+  undo() {
+    this.#undone.push(...this.#strokes.splice(-1));
+    this.#changed();
+  }
+
+  redo() {
+    this.#strokes.push(...this.#undone.splice(-1));
+    this.#changed();
+  }
+
   clear() {
-    this.#context.fillRect(0, 0, this.#canvas.width, this.#canvas.height);
+    [this.#strokes, this.#undone] = [[], []];
+    this.#draw();
   }
 
   /** A browser cannot show every kind of picture that twincaps can read. */
@@ -42,13 +63,20 @@ export class Pad {
     this.#context.drawImage(picture, (side - width) / 2, (side - height) / 2, width, height);
   }
 
+  #changed() {
+    this.#draw();
+    if (this.#strokes.length) this.#canvas.toBlob(this.#onChange);
+    else this.#onChange(null);
+  }
+
   #lineTo({ offsetX, offsetY }) {
     const scale = this.#canvas.width / this.#canvas.clientWidth;
-    const [x, y] = [offsetX * scale, offsetY * scale];
-    this.#context.beginPath();
-    this.#context.moveTo(...(this.#last ?? [x + 0.1, y]));
-    this.#context.lineTo(x, y);
-    this.#context.stroke();
-    this.#last = [x, y];
+    this.#strokes.at(-1).push([offsetX * scale, offsetY * scale]);
+    this.#draw();
+  }
+
+  #draw() {
+    this.#context.fillRect(0, 0, this.#canvas.width, this.#canvas.height);
+    for (const stroke of this.#strokes) this.#context.stroke(new Path2D(`M${stroke.join("L")}l0.1,0`));
   }
 }

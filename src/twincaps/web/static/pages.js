@@ -1,65 +1,99 @@
-// The list of pages: add them, read them, and open one.
+// The list of pages: add them, and open one. The address is #pages/NUMBER/MODE/LINE.
 
-import { byId } from "./dom.js";
+import { add } from "./adding.js";
+import { choose } from "./dialogs.js";
+import { byId, fill } from "./dom.js";
 import { onDrop, pick } from "./files.js";
+import { showLayout } from "./layout.js";
+import { showLines } from "./lines.js";
 import { inTurn } from "./notices.js";
 import { sheet } from "./sheet.js";
+import { book, checkedOf } from "./status.js";
 import { halvings } from "./viewer.js";
-import { change, get, upload, workspace } from "./workspace.js";
+import { change, gesture, get, post, refreshed, send, workspace } from "./workspace.js";
 
+const PARTS = { symbols: ["sheet", "text", "inspector"], lines: ["lines", "typing"], layout: ["sheet", "regions", "mending"] };
 let latest = 0; // the last request to show a page: slower, earlier ones are dropped
+let arrivedAt = null;
 
 export function openPage() {
-  const number = Number(location.hash.split("/")[1] ?? sheet.page?.number);
-  return workspace.pages.find((page) => page.number === number) ?? workspace.pages[0];
+  const asked = location.hash.startsWith("#pages/") ? Number(location.hash.split("/")[1]) : sheet.page?.number;
+  return workspace.pages.find((page) => page.number === asked) ?? workspace.pages[0];
 }
 
-export const readAll = (pages) =>
-  inTurn(pages, ({ title }) => `Reading ${title}`, ({ number }) => get(`pages/${number}`));
+function showParts(parts, words = "") {
+  for (const id of new Set(Object.values(PARTS).flat())) byId(id).hidden = !parts.includes(id);
+  Object.assign(byId("no-page"), { textContent: words, hidden: !words });
+}
 
 function showInstead(words) {
-  byId("no-page").textContent = words;
-  byId("no-page").hidden = !words;
-  byId("sheet").hidden = byId("inspector").hidden = Boolean(words);
-  if (!words) return;
+  showParts([], words);
   byId("tally").textContent = "";
   sheet.page = null;
   sheet.dispatchEvent(new Event("close"));
 }
 
+function showMenu() {
+  const option = (page) => [[page.title, checkedOf(page)].filter(Boolean).join(" · "), page.number];
+  fill(byId("page"), workspace.pages.map(option), openPage()?.number);
+}
+
+function showTools(page, mode) {
+  showMenu();
+  for (const id of ["page", "modes", "delete-page"]) byId(id).hidden = !page;
+  if (page) byId("direction").value = page.direction;
+  for (const link of byId("modes").children) {
+    link.href = `#pages/${page?.number}/${link.dataset.mode}`;
+    link.ariaCurrent = link.dataset.mode === mode ? "true" : null;
+  }
+}
+
 export async function showPages() {
-  const [page, mine] = [openPage(), ++latest];
-  const options = workspace.pages.map(({ title, number }) => new Option(title, number, false, number === page.number));
-  byId("page").replaceChildren(...options);
-  byId("page").hidden = byId("delete-page").hidden = !page;
-  if (!page) return showInstead("Drop scans, photos or PDFs of your pages here.");
-  const isNew = page.scan !== sheet.page?.scan || page.number !== sheet.page.number;
+  const [page, mine, saves] = [openPage(), ++latest, workspace.saves];
+  const [, , asked, line] = location.hash.split("/");
+  const mode = Object.hasOwn(PARTS, asked) ? asked : sheet.mode;
+  showTools(page, mode);
+  if (!page) return showInstead("Drop scans, photos or PDFs of your pages here, with any PAGE or ALTO files.");
+  const isNew = ["scan", "number", "direction"].some((key) => page[key] !== sheet.page?.[key]);
   if (isNew) showInstead(`Reading ${page.title}…`);
   try {
+    const scan = isNew && fetch(page.scan).then(async (answer) => halvings(await answer.blob())).catch(() => null);
     const reading = await get(`pages/${page.number}`);
-    const copies = isNew && mine === latest && (await halvings(await (await fetch(page.scan)).blob()));
-    if (mine !== latest) return;
-    showInstead("");
+    const copies = await scan;
+    // A change since then has a showing of its own to come.
+    if (mine !== latest || (saves !== workspace.saves && !isNew)) return;
+    if (mode !== sheet.mode) sheet.dispatchEvent(new Event("close"));
+    showParts(PARTS[(sheet.mode = mode)]);
     if (copies) sheet.viewer.open(copies, reading.size);
+    sheet.viewer.overlay = null;
     sheet.show(page, reading);
-    if (isNew && !document.activeElement.matches("input, select")) byId("text").focus();
+    const hasArrived = isNew || arrivedAt !== location.hash;
+    arrivedAt = location.hash;
+    if (mode === "lines") showLines(hasArrived && (Number(line) || -1));
+    if (mode === "layout") showLayout();
+    if (hasArrived && !document.activeElement.matches("input, select")) byId(mode === "layout" ? "regions" : "text").focus();
+    if (isNew) post(`pages/${page.number}/open`).catch(() => {});
   } catch (error) {
     if (mine === latest) showInstead(error.message);
   }
 }
 
-async function add(files) {
-  const old = new Set(workspace.pages.map(({ number }) => number));
-  await upload(files.map((each) => ({ ...each, route: "pages", direction: byId("direction").value })));
-  const added = workspace.pages.filter(({ number }) => !old.has(number));
-  if (added.length) location.hash = `pages/${added[0].number}`;
-  await readAll(added);
-}
-
-byId("add-pages").onclick = async () => add(await pick());
-byId("delete-page").onclick = () => change(`pages/${openPage().number}/delete`);
-byId("page").onchange = ({ target }) => {
-  location.hash = `pages/${target.value}`;
-  target.blur();
+byId("direction").onchange = async ({ target: { value: direction } }) => {
+  const [page, choices] = [openPage(), { one: "This page", all: "All pages" }];
+  if (!page) return;
+  const scope = workspace.pages.length > 1 ? await choose("Change the direction", "Of which pages?", choices) : "one";
+  const inGesture = gesture("change the direction");
+  const set = ({ number }) => send(`pages/${number}/direction`, { direction }, inGesture);
+  await inTurn({ one: [page], all: workspace.pages }[scope] ?? [], () => "Changing the direction", set);
+  await refreshed();
+  byId("direction").value = openPage().direction;
 };
-onDrop(byId("pages-view"), add);
+byId("add-pages").onclick = byId("start").onclick = async () => add(await pick(), "pages");
+byId("delete-page").onclick = async () => {
+  const { title, number } = openPage();
+  const words = "What you confirmed and typed on it goes too. Undo brings it all back.";
+  if (await choose(`Delete ${title}?`, words, { delete: "Delete it" })) await change(`pages/${number}/delete`);
+};
+byId("page").onchange = ({ target }) => (location.hash = `pages/${target.value}`);
+book.addEventListener("change", showMenu);
+for (const view of ["pages-view", "book-view"]) onDrop(byId(view), (drop) => add(drop, "pages"));

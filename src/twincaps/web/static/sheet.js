@@ -6,9 +6,12 @@ import { Viewer } from "./viewer.js";
 
 export const needsLook = ({ state }) => state === "doubtful" || state === "unknown";
 
-/** It sends `choose` when the chosen symbol changes, and the scan's `tap` and `release`. */
+/** It sends `choose` when the chosen symbol changes, and the scan's `tap`, `drag` and `release`. */
 class Sheet extends EventTarget {
   page = null;
+  mode = "symbols";
+  written = []; // every line of the layout. `lines` has the symbols of those that show any.
+  pictures = {};
   size = [1, 1];
   lines = [];
   symbols = [];
@@ -16,6 +19,7 @@ class Sheet extends EventTarget {
   wanted = null; // the box to choose in the next reading, in place of the chosen one's
   viewer = new Viewer(byId("scan").querySelector("canvas"), {
     hover: (symbol) => this.#light(symbol),
+    drag: (...detail) => !this.dispatchEvent(new CustomEvent("drag", { detail, cancelable: true })),
     release: () => this.dispatchEvent(new Event("release")),
     tap: (symbol, point) => {
       const isFree = this.dispatchEvent(new CustomEvent("tap", { detail: point, cancelable: true }));
@@ -26,22 +30,26 @@ class Sheet extends EventTarget {
   constructor() {
     super();
     const symbolOf = ({ target }) => this.symbols[target.dataset.place] ?? null;
-    byId("text").onclick = (event) => this.choose(symbolOf(event));
+    byId("text").onclick = (event) => event.target.matches("a") || this.choose(symbolOf(event));
     byId("text").onpointerover = (event) => this.#light(symbolOf(event));
     byId("text").onpointerleave = () => this.#light(null);
   }
 
-  show(page, { size, lines, named }) {
+  show(page, { size, lines: written, named, pictures }) {
     const box = this.wanted ?? (page.scan === this.page?.scan && this.chosen?.box);
-    Object.assign(this, { page, size, lines, symbols: lines.flat(), wanted: null });
+    const shown = written.filter((line) => !line.is_left_out && (line.symbols.length || line.typed !== null));
+    const lines = shown.map(({ symbols }) => symbols).filter(({ length }) => length);
+    Object.assign(this, { page, size, written, pictures, lines, symbols: lines.flat(), wanted: null });
     this.symbols.forEach((symbol, place) => Object.assign(symbol, { place, span: spanOf(symbol, place) }));
-    const rows = lines.map((line) => element("div", {}, ...wordsOf(line)));
+    const rows = shown.map((line) => rowOf(line, page));
     byId("text").replaceChildren(...(rows.length ? rows : ["No writing was found on this page."]));
     byId("text").className = `${page.direction} ${named ? "named" : ""}`;
     byId("text").dir = page.direction === "rtl" ? "rtl" : "ltr";
     const confirmed = this.symbols.filter(({ state }) => state === "confirmed").length;
     const doubtful = this.symbols.filter(needsLook).length;
-    byId("tally").textContent = `${counted(this.symbols.length, "symbol")}, ${doubtful} doubtful, ${confirmed} confirmed`;
+    const typed = shown.length - lines.length;
+    const tally = [`${doubtful} doubtful`, `${confirmed} confirmed`, typed && counted(typed, "typed line")];
+    byId("tally").textContent = tally.filter(Boolean).join(", ");
     Object.assign(this.viewer, { symbols: this.symbols, lit: null });
     this.#mark(box ? nearest(this.symbols, centre(box)) : null);
   }
@@ -55,7 +63,9 @@ class Sheet extends EventTarget {
   }
 
   /** Once that is on disk, and until the page has been read again. */
-  showConfirmed(symbol, label) {
+  showConfirmed(box, label) {
+    const symbol = this.symbols.find((each) => `${each.box}` === `${box}`);
+    if (!symbol) return;
     symbol.span.classList.replace(symbol.state, "confirmed");
     if (label !== symbol.label) symbol.span.textContent = label;
     Object.assign(symbol, { label, state: "confirmed" });
@@ -82,6 +92,12 @@ class Sheet extends EventTarget {
     this.viewer.lit = symbol;
     this.viewer.draw();
   }
+}
+
+function rowOf({ typed, symbols, number }, page) {
+  if (typed === null) return element("div", {}, ...wordsOf(symbols));
+  const link = { className: "typed", href: `#pages/${page.number}/lines/${number}`, title: "You typed this line" };
+  return element("div", {}, element("a", link, typed));
 }
 
 function wordsOf(line) {

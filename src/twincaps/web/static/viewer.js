@@ -6,7 +6,8 @@ import { onGestures } from "./gestures.js";
 const STATES = ["sure", "doubtful", "unknown", "confirmed"];
 const SMALLEST_COPY = 800;
 const MAX_ZOOM = 12;
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const GRIP = 14; // pixels of the screen, within which a drag takes hold of a point
+export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /** The picture, then a half of its size, a quarter, and so on. */
 export async function halvings(blob) {
@@ -24,6 +25,7 @@ export class Viewer {
   lit = null;
   pending = null; // a box or a cut that is being placed
   marking = null; // while set, a drag gives it a box and does not pan
+  overlay = null; // while set, it is drawn in place of the boxes
   #canvas;
   #copies = [];
   #size = [1, 1];
@@ -32,7 +34,7 @@ export class Viewer {
   #isFitted = true;
   #frame = 0;
 
-  constructor(canvas, { tap, hover, release }) {
+  constructor(canvas, { tap, hover, drag, release }) {
     this.#canvas = canvas;
     new ResizeObserver(() => (this.#isFitted ? this.fit() : this.draw())).observe(canvas);
     onGestures(canvas, {
@@ -42,7 +44,9 @@ export class Viewer {
       zoom: (point, factor) => this.zoom(factor, point),
       drag: (start, before, now) => {
         if (this.marking) this.marking(between(this.#inScan(start), this.#inScan(now)));
-        else this.#move(this.#origin.map((own, axis) => own + now[axis] - before[axis]));
+        else if (!drag(this.#inScan(start), this.#inScan(now), GRIP / this.#scale)) {
+          this.#move(this.#origin.map((own, axis) => own + now[axis] - before[axis]));
+        }
       },
     });
   }
@@ -81,7 +85,7 @@ export class Viewer {
       const [width, height] = this.#view.map((side) => Math.round(side * devicePixelRatio));
       if (this.#canvas.width !== width || this.#canvas.height !== height) Object.assign(this.#canvas, { width, height });
       const [scale, ...origin] = [this.#scale, ...this.#origin].map((own) => own * devicePixelRatio);
-      this.#paint(this.#canvas, scale, origin, this.symbols);
+      this.#paint(this.#canvas, scale, origin, this.overlay ? [] : this.symbols);
     });
   }
 
@@ -100,6 +104,7 @@ export class Viewer {
     context.setTransform(scale, 0, 0, scale, ...origin);
     const copy = this.#copies.findLast(({ width }) => width >= this.#size[0] * scale) ?? this.#copies[0];
     context.drawImage(copy, 0, 0, ...this.#size);
+    this.overlay?.(context, devicePixelRatio / scale);
     const [left, top] = origin.map((own) => -own / scale);
     const [right, bottom] = [left + canvas.width / scale, top + canvas.height / scale];
     const inView = symbols.filter(({ box }) => box[2] > left && box[0] < right && box[3] > top && box[1] < bottom);
@@ -119,7 +124,7 @@ export class Viewer {
       outline(boxes, state, state === "sure" ? 0.6 : 1, state === "sure" ? 0 : 0.16);
     }
     if (symbols.length) outline([this.lit?.box], "chosen", 1.5);
-    outline([this.chosen?.box], "chosen", 2.5, symbols.length && 0.2);
+    outline([!this.overlay && this.chosen?.box], "chosen", 2.5, symbols.length && 0.2);
     outline([this.pending], "unknown", 2.5);
   }
 

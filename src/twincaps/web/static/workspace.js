@@ -1,20 +1,21 @@
 // The server's workspace as this tab last saw it, and the one way to change it.
 
 import { byId } from "./dom.js";
-import { inTurn, tell } from "./notices.js";
+import { dismiss, inTurn, tell, warn } from "./notices.js";
 
 const NO_SERVER = "twincaps does not answer. What was saved is safe. Run `twincaps serve` again.";
 
-export const workspace = { classes: [], pages: [] };
-const watchers = [];
+export const workspace = { classes: [], pages: [], saves: 0 };
+const [watchers, statusWatchers] = [[], []];
 let seen = -1; // a change that is sent with an older revision than the server's is refused
-let lastChange = Promise.resolve();
+let [lastChange, lastShowing, lastCommand] = Array(3).fill(Promise.resolve());
 let waiting = 0;
 
 export async function request(path, options) {
   const response = await fetch(`/api/${path}`, options).catch(() => {
     throw new Error(NO_SERVER);
   });
+  dismiss(NO_SERVER);
   if (response.ok) return response;
   const { error } = await response.json().catch(() => ({}));
   throw new Error(error ?? `twincaps failed with status ${response.status}. See its terminal.`);
@@ -22,11 +23,11 @@ export async function request(path, options) {
 
 export const get = async (path) => (await request(path)).json();
 
-export async function post(path, body = {}) {
+export async function post(path, body = {}, signal = null) {
   const options = body instanceof FormData
     ? { body }
     : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  return (await request(path, { method: "POST", ...options })).json();
+  return (await request(path, { method: "POST", signal, ...options })).json();
 }
 
 export function form(fields) {
@@ -35,30 +36,53 @@ export function form(fields) {
   return data;
 }
 
+/** After each change, and when a new reader has learnt. */
 export const watch = (show) => watchers.push(show);
+/** After each answer. It is told whether the background has finished anything since the last. */
+export const watchStatus = (show) => statusWatchers.push(show);
 
 export async function refresh() {
   const found = await get(`workspace?seen=${workspace.revision ?? -1}&run=${workspace.run}`);
-  // A server that was started again may have another workspace.
-  if (found && workspace.run && found.run !== workspace.run) return location.reload();
-  if (!found || found.revision <= workspace.revision) return;
+  const isNewRun = found.run !== workspace.run;
+  if (!isNewRun && found.revision < workspace.revision) return shown();
+  const isNew = isNewRun || found.revision > workspace.revision || found.readWith !== workspace.readWith;
+  const hasResults = found.background.results !== workspace.background?.results;
+  if (isNewRun) seen = -1;
   Object.assign(workspace, found);
-  await showAll();
+  statusWatchers.forEach((show) => show(isNew || hasResults));
+  return isNew ? showAll() : shown();
 }
 
-export async function showAll() {
+export function showAll() {
   const { revision } = workspace;
-  await Promise.all(watchers.map((show) => show()));
-  seen = Math.max(seen, revision);
+  lastShowing = Promise.all(watchers.map((show) => show())).then(() => (seen = Math.max(seen, revision)));
+  return shown();
+}
+
+/** A showing gives way to a later one, so this waits for the last. */
+async function shown() {
+  for (let awaited; awaited !== lastShowing; ) await (awaited = lastShowing).catch((error) => warn(error.message));
+}
+
+/** Keys act one after another, each on what the last has left, however fast they come. */
+export const inOrder = (command) => (lastCommand = lastCommand.then(command).catch((error) => warn(error.message)));
+
+/** Changes that share one are undone together. */
+export function gesture(action) {
+  dismiss();
+  return `&${new URLSearchParams({ gesture: crypto.randomUUID(), action: action.slice(0, 200) })}`;
 }
 
 /** Changes go one at a time, and each resolves once it is on disk. */
-export function send(path, body) {
+export function send(path, body, inGesture = "") {
   waiting += 1;
   byId("saving").textContent = "Saving…";
   const sent = lastChange.then(async () => {
-    const answer = await post(`${path}?seen=${seen}`, body);
+    const answer = await post(`${path}?seen=${seen}${inGesture}`, body);
     if (answer.revision === seen + 1) seen += 1;
+    workspace.saves += 1;
+    if (!inGesture) dismiss();
+    answer.notes.forEach(tell);
     return answer;
   });
   const end = (words) => () => {
@@ -69,11 +93,13 @@ export function send(path, body) {
   return sent;
 }
 
+export const refreshed = () => refresh().catch((error) => warn(error.message));
+
 /** Sends it, and shows the outcome. Resolves to whether it was made. */
 export async function change(path, body, beforeShowing = () => {}) {
-  const answer = await send(path, body).catch((error) => tell(error.message));
+  const answer = await send(path, body).catch((error) => warn(error.message));
   if (answer) beforeShowing(answer);
-  await refresh().catch((error) => tell(error.message));
+  await refreshed();
   return Boolean(answer);
 }
 
@@ -82,15 +108,17 @@ export function checkSize(file) {
   if (file.size > limit) throw new Error(`it is over the limit of ${limit / 1e6} MB.`);
 }
 
-/** Each upload has a `route`, a `file`, its `name`, and any other fields. */
-export async function upload(uploads) {
-  await inTurn(uploads, ({ name }) => `Adding ${name}`, async ({ route, ...fields }) => {
-    try {
-      checkSize(fields.file);
-      await send(route, form(fields));
-    } catch (error) {
-      throw new Error(`${fields.name}: ${error.message}`);
-    }
-  });
-  await refresh();
+/** An upload has a `route`, a `file`, its `name`, and any other fields. */
+export async function uploadOne({ route, ...fields }, inGesture) {
+  try {
+    checkSize(fields.file);
+    await send(route, form(fields), inGesture);
+  } catch (error) {
+    throw new Error(`${fields.name}: ${error.message}`);
+  }
+}
+
+export async function upload(uploads, inGesture) {
+  await inTurn(uploads, ({ name }) => `Adding ${name}`, (each) => uploadOne(each, inGesture));
+  await refreshed();
 }
