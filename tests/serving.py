@@ -11,10 +11,13 @@ from tests.harness import PATIENCE, started
 from twincaps.formats.network_file import load_network
 from twincaps.formats.workspace import Workspace
 from twincaps.images.decoding import encoded
+from twincaps.manuscript.background.chores import Chores
+from twincaps.manuscript.background.process import Background, Settings
+from twincaps.manuscript.manuscript import Manuscript
 from twincaps.models import load_model
 from twincaps.models.line_finder import LineFinder
+from twincaps.pages.learning.learning import Learner
 from twincaps.web.app import application
-from twincaps.web.desk import Desk
 
 SECRET = "0" * 48
 
@@ -56,8 +59,23 @@ class Tab:
     def classes(self):
         return {each["label"]: len(each["pictures"]) for each in self.get("workspace")["classes"]}
 
+    def lines(self, page=1):
+        return self.get(f"pages/{page}")["lines"]
+
     def symbols(self, page=1):
-        return [symbol for line in self.get(f"pages/{page}")["lines"] for symbol in line]
+        return [symbol for line in self.lines(page) for symbol in line["symbols"]]
+
+    def text(self):
+        return self.client.get("export/text?plain=true").raise_for_status().text
+
+    def catch_up(self, steps=5, may_learn=True):
+        """Do here what the background would. It gives each status on the way."""
+        book, told = self.client.app.state.manuscript, []
+        learner = Learner(book.readings.finder, steps=steps)
+        chores = Chores(book.readings, lambda: book.contents, learner, told.append)
+        while chores.do_next(may_learn):
+            pass
+        return told
 
     def boxes(self):
         return [symbol["box"] for symbol in self.symbols()]
@@ -72,18 +90,23 @@ class Tab:
 @contextmanager
 def opened(folder="work", model=None):
     with closing(Workspace(Path(folder))) as workspace:
-        app = application(
-            Desk(workspace, load_model(model), load_network(LineFinder)), 8000, SECRET
-        )
+        manuscript = Manuscript(workspace, load_model(model), load_network(LineFinder))
+        app = application(manuscript, Background(Settings(folder)), 8000, SECRET)
         with TestClient(
             app, base_url="http://127.0.0.1:8000/api/", cookies={"twincaps-8000": SECRET}
         ) as client:
             yield Tab(client)
 
 
+def without_background():
+    Background.start = lambda self: None
+
+
 @contextmanager
-def serving(*arguments):
-    with started("serve", "--no-browser", "--port=0", *arguments) as server:
+def serving(*arguments, background=False):
+    """The background takes seconds to start, and changes the readings when it has learnt."""
+    prepare = None if background else without_background
+    with started("serve", "--no-browser", "--port=0", *arguments, prepare=prepare) as server:
         deadline, (out, _) = time.monotonic() + PATIENCE, server.streams
         while not (out.exists() and out.read_text().endswith("\n")):
             assert server.process.is_alive() and time.monotonic() < deadline, server.result()

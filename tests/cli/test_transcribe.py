@@ -15,7 +15,7 @@ FONT = (SANS, "--characters=abdeot")
 
 def test_the_example_chart_reads_the_example_page():
     call("cut", EXAMPLE / "chart.png", "cipher", "--labels", EXAMPLE / "labels.txt").succeeded()
-    result = call("transcribe", "cipher", EXAMPLE / "page.jpg").succeeded()
+    result = call("transcribe", "--quick", "cipher", EXAMPLE / "page.jpg").succeeded()
     assert result.out == (EXAMPLE / "page.txt").read_text()
 
 
@@ -24,7 +24,9 @@ def test_each_page_is_answered_and_a_bad_one_is_named():
     printed("a boat").save("book.tif", save_all=True, append_images=[blank, printed("to bed")])
     Path("cut.png").write_bytes(b"\x89PNG")
     asked = ("cut.png", "book.tif", "--json", "--out=out", "--page-xml")
-    failure, *pages = call("transcribe", *FONT, *asked).failed(1, "cut.png", "1 of 4").records
+    failure, *pages = (
+        call("transcribe", "--quick", *FONT, *asked).failed(1, "cut.png", "1 of 4").records
+    )
     assert sorted(failure) == ["error", "path"]
     found = [(page["page"], [line["text"] for line in page["lines"]]) for page in pages]
     assert found == [(1, ["a boat"]), (2, []), (3, ["to bed"])]
@@ -39,9 +41,9 @@ def test_each_page_is_answered_and_a_bad_one_is_named():
 def test_a_second_run_replaces_its_own_text_but_not_a_corrected_one():
     printed("a boat").save("page.png")
     for _ in range(2):
-        call("transcribe", *FONT, "page.png", "--out=out").succeeded()
+        call("transcribe", "--quick", *FONT, "page.png", "--out=out").succeeded()
     Path("out/page.txt").write_text("a goat\n")
-    call("transcribe", *FONT, "page.png", "--out=out").failed(1, "never overwritten")
+    call("transcribe", "--quick", *FONT, "page.png", "--out=out").failed(1, "never overwritten")
     assert Path("out/page.txt").read_text() == "a goat\n"
 
 
@@ -57,7 +59,7 @@ def exported():
     printed("to do*\nboat").save("a&b.png")
     Image.new("L", (90, 90), 255).save("blank.png")
     asked = ("a&b.png", "blank.png", "--out=out", "--page-xml", "--alto", "--html=proof.html")
-    call("transcribe", "signs.safetensors", *asked).succeeded()
+    call("transcribe", "--quick", "signs.safetensors", *asked).succeeded()
 
 
 def test_texts_stay_text_in_every_export(exported):
@@ -88,7 +90,7 @@ def test_the_xml_is_valid(real_data, exported):
 def test_the_error_rate_is_the_edit_distance_over_the_true_length(truth):
     printed("a boat\nto bed").save("page.png")
     Path("page.txt").write_bytes(truth.encode())
-    result = call("transcribe", *FONT, "page.png", "--truth=.").succeeded()
+    result = call("transcribe", "--quick", *FONT, "page.png", "--truth=.").succeeded()
     assert "Symbol error rate: 22.2% (2 errors in 9 symbols)" in result.err
 
 
@@ -108,7 +110,7 @@ def test_the_error_rate_is_the_edit_distance_over_the_true_length(truth):
 def test_wrong_usage_is_explained(arguments, code, phrase):
     printed("a").save("page.png")
     shutil.copy("page.png", "page.ttf")
-    call("transcribe", *arguments).failed(code, phrase)
+    call("transcribe", "--quick", *arguments).failed(code, phrase)
 
 
 def test_a_page_given_to_predict_gets_a_hint():
@@ -119,7 +121,7 @@ def test_a_page_given_to_predict_gets_a_hint():
 
 
 def rate(*arguments):
-    return call("transcribe", *arguments, "--truth=.").succeeded().err.splitlines()[-1]
+    return call("transcribe", "--quick", *arguments, "--truth=.").succeeded().err.splitlines()[-1]
 
 
 def test_a_true_label_with_no_reference_counts_once():
@@ -150,7 +152,10 @@ def test_accents_count_the_same_however_they_are_composed(label, true):
 def test_a_truth_that_gives_no_rate_is_explained(truth, code, cause):
     printed("a boat").save("page.png")
     Path("page.txt").write_bytes(truth)
-    assert "%" not in call("transcribe", *FONT, "page.png", "--truth=.").failed(code, cause).err
+    assert (
+        "%"
+        not in call("transcribe", "--quick", *FONT, "page.png", "--truth=.").failed(code, cause).err
+    )
 
 
 def test_two_pages_of_one_name_are_not_scored_against_one_truth():
@@ -158,11 +163,11 @@ def test_two_pages_of_one_name_are_not_scored_against_one_truth():
         Path(folder).mkdir()
         printed("a boat").save(f"{folder}/page.png")
     Path("page.txt").write_text("a boat")
-    call("transcribe", *FONT, "vol1", "vol2", "--truth=.").failed(2, "the same name")
+    call("transcribe", "--quick", *FONT, "vol1", "vol2", "--truth=.").failed(2, "the same name")
 
 
 def test_a_folder_is_read_as_a_file_manager_orders_it_with_its_breaks():
     Path("book").mkdir()
     for name, text in {"p10": "to bed", "P2": "a boat", "p1": "a bat"}.items():
         printed(text).save(f"book/{name}.png")
-    assert call("transcribe", *FONT, "book").out == "a bat\n\na boat\n\nto bed\n"
+    assert call("transcribe", "--quick", *FONT, "book").out == "a bat\n\na boat\n\nto bed\n"

@@ -21,9 +21,9 @@ FONT = f"{SANS} --characters=abdeot"
 WRITERS = [
     ("report {}/run --out=out", "out/results.csv"),
     ("predict a/signs {}/signs --html=out.html", "out.html"),
-    (f"transcribe {FONT} {{}}/001.png --html=out.html", "out.html"),
-    (f"transcribe {FONT} {{}}/001.png --out=out --alto", "out/001.alto.xml"),
-    (f"transcribe {FONT} {{}}/001.png --out=out", "out/001.json"),
+    (f"transcribe --quick {FONT} {{}}/001.png --html=out.html", "out.html"),
+    (f"transcribe --quick {FONT} {{}}/001.png --out=out --alto", "out/001.alto.xml"),
+    (f"transcribe --quick {FONT} {{}}/001.png --out=out", "out/001.json"),
     ("segment {}/001.png --html=out.html", "out.html"),
     ("segment {}/001.png --out=out --page-xml", "out/001.page.xml"),
     ("cut {}/chart.png out", "out/01/01.png"),
@@ -94,7 +94,9 @@ def test_no_input_is_replaced_even_when_asked():
     printed("to bed").save("a.page.png")
     before = Path("a.page.png").read_bytes()
     asked = ("a.pdf", "a.page.png", "--out=.", "--alto", "--overwrite")
-    call("transcribe", *FONT.split(), *asked).failed(1, "a.page.png is one of the inputs")
+    call("transcribe", "--quick", *FONT.split(), *asked).failed(
+        1, "a.page.png is one of the inputs"
+    )
     assert Path("a.page.png").read_bytes() == before
 
 
@@ -102,22 +104,22 @@ def test_a_command_that_writes_among_its_pictures_can_run_again():
     printed("a boat").save("a.pdf")
     for _ in range(2):
         assert (
-            call("transcribe", *FONT.split(), ".", "--out=.", "--alto").succeeded().out
+            call("transcribe", "--quick", *FONT.split(), ".", "--out=.", "--alto").succeeded().out
             == "a boat\n"
         )
 
 
 def test_a_pages_name_does_not_depend_on_whether_another_failed(inputs):
-    command = ("transcribe", *FONT.split(), "a/001.png", "b/001.png", "--out=out")
+    command = ("transcribe", "--quick", *FONT.split(), "a/001.png", "b/001.png", "--out=out")
     call(*command).succeeded()
     Path("a/001.png").write_text("damaged")
     call(*command).failed(1, "1 of 2")
     assert [Path(f"out/{n}.txt").read_text() for n in ("001", "001-2")] == ["a boat\n", "to bed\n"]
 
 
-@pytest.mark.parametrize("command", ["transcribe", "predict"])
+@pytest.mark.parametrize("command", ["transcribe --quick", "predict"])
 def test_a_page_is_kept_when_nothing_was_read(inputs, command):
-    asked = (command, *FONT.split(), "a/001.png", "--html=out.html")
+    asked = (*command.split(), *FONT.split(), "a/001.png", "--html=out.html")
     call(*asked).succeeded()
     before = Path("out.html").read_bytes()
     Path("a/001.png").write_text("damaged")
@@ -198,7 +200,17 @@ def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypat
         ("calibrate", signs, home / "calibrated.safetensors", "--model", home / model),
         ("export", home / "model.onnx", "--model", home / model),
         ("predict", signs, page, "--html", home / "page.html"),
-        ("transcribe", signs, page, "--html", home / "read.html", "--out", home / "read", "--alto"),
+        (
+            "transcribe",
+            "--steps=2",
+            signs,
+            page,
+            "--html",
+            home / "read.html",
+            "--out",
+            home / "read",
+            "--alto",
+        ),
         ("segment", page, "--html", home / "lines.html"),
         ("discover", page, "--out", home / "kinds"),
     ):

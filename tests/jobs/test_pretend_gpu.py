@@ -73,7 +73,11 @@ def test_every_protocol_and_command_runs(finished_run):
     for command in ("enroll", "calibrate"):
         on_gpu(command, "mine", f"{command}.safetensors").succeeded()
     printed("a bat at bat").save("page.png")
-    assert on_gpu("transcribe", SANS, "--characters=abt", "page.png").out == "a bat at bat\n"
+    on_gpu(
+        "learn", SANS, "--characters=abt", "--pages=page.png", "--steps=5", "--out=r"
+    ).succeeded()
+    for asked in (("r",), (SANS, "--characters=abt", "--quick")):
+        assert on_gpu("transcribe", *asked, "page.png", "--plain").out == "a bat at bat\n"
     assert "9 symbols of 3 classes" in on_gpu("discover", "page.png", "--out=kinds").out
 
 

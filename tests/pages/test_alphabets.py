@@ -46,7 +46,9 @@ def test_any_label_comes_back_as_text_and_names_no_file_outside(pictures):
     assert sorted(path.name for path in Path().iterdir()) == ["chart.png", "labels.txt", "out"]
     assert "<b>x" not in Path("out/contact-sheet.html").read_text()
     printed(CHARACTERS[:8], shift=15).save("page.png")
-    assert call("transcribe", "out", "page.png").succeeded().out == " ".join(labels) + "\n"
+    assert (
+        call("transcribe", "--quick", "out", "page.png").succeeded().out == " ".join(labels) + "\n"
+    )
     answers = call("predict", "out", "out", "--json").succeeded().records
     assert sorted(answer["label"] for answer in answers) == sorted(labels)
     call("cut", "chart.png", "out").failed(2, "never overwritten")
@@ -122,7 +124,7 @@ def test_discovered_folders_are_pure_and_read_their_own_page(monkeypatch, batch)
     sizes = [len(list(folder.iterdir())) for folder in sorted(Path("kinds").glob("*/"))]
     true = "".join(text.split())
     assert sizes == sorted(Counter(true).values(), reverse=True)
-    found = call("transcribe", "kinds", "page.png").succeeded().out.split()
+    found = call("transcribe", "--quick", "kinds", "page.png").succeeded().out.split()
     assert len(set(zip(true, found, strict=True))) == len(set(true)) == len(set(found))
 
 

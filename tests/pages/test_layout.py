@@ -1,6 +1,7 @@
 """Finding lines, their order, and the pages that used to fail with no word."""
 
 import json
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
@@ -12,13 +13,16 @@ from lxml import html
 from PIL import Image, ImageOps
 from rapidfuzz.distance import Levenshtein
 
+import twincaps
 from tests.composing import SANS, SERIF, composed, printed
 from tests.harness import ROOT, call
 from tests.makers import glyph
-from twincaps import Recognizer, transcribe
+from twincaps import Recognizer
 from twincaps.data.layouts.lines import TextLine
 from twincaps.pages.layout.order import in_reading_order
 from twincaps.pages.layout.scoring import LayoutScore
+
+transcribe = partial(twincaps.transcribe, quick=True)
 
 ODD = ROOT / "tests/fixtures/odd_pages"
 CONTROL = (ODD / "control/truth.txt").read_text()
@@ -29,6 +33,15 @@ def letters():
     recognizer = Recognizer.load()
     recognizer.add_folder(ODD / "references")
     return recognizer
+
+
+@pytest.fixture(scope="module", params=["first reading", "reader"])
+def either(request, letters):
+    """The reader learns from one command's worth of sizes, inks and turns."""
+    if request.param == "first reading":
+        return letters
+    pages = [ODD / case / "page.png" for case in ("small_11px", "upside_down", "red_lines")]
+    return twincaps.learn(letters, pages, steps=60)
 
 
 def best_guesses(page):
@@ -48,9 +61,9 @@ def error_rate(page, truth):
         ("underlined_words", 0.02),
     ],
 )
-def test_an_odd_page_reads_as_a_plain_one(letters, case, most):
+def test_an_odd_page_reads_as_a_plain_one(either, case, most):
     (page,), truth = (
-        transcribe(letters, ODD / case / "page.png"),
+        transcribe(either, ODD / case / "page.png"),
         (ODD / case / "truth.txt").read_text(),
     )
     assert error_rate(page, truth) <= most and not page.warnings
@@ -58,18 +71,20 @@ def test_an_odd_page_reads_as_a_plain_one(letters, case, most):
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
-def test_a_page_on_its_side_or_its_head_is_read_with_boxes_in_its_own_pixels(letters, turns):
+def test_a_page_on_its_side_or_its_head_is_read_with_boxes_in_its_own_pixels(
+    either, letters, turns
+):
     picture = (
         Image.open(ODD / "control/page.png").crop((0, 0, 1100, 285)).rotate(90 * turns, expand=True)
     )
-    (page,) = transcribe(letters, picture)
+    (page,) = transcribe(either, picture)
     assert best_guesses(page).splitlines() == CONTROL.splitlines()[:3]
     first = picture.crop(page.lines[0].symbols[0].box).rotate(-90 * turns, expand=True)
     assert letters.predict(ImageOps.expand(first, 8, "white"))[0].label == "t"
 
 
-def test_numbers_in_a_line_from_the_right_keep_their_order(letters):
-    (page,) = transcribe(letters, ODD / "rtl_numbers/page.png", "rtl")
+def test_numbers_in_a_line_from_the_right_keep_their_order(either):
+    (page,) = transcribe(either, ODD / "rtl_numbers/page.png", "rtl")
     truth = (ODD / "rtl_numbers/truth.txt").read_text()
     assert page.text == truth
     assert [symbol.label for symbol in page.lines[0].symbols] == [*"".join(truth.split()[:4])]
@@ -90,9 +105,16 @@ def test_faint_writing_is_not_taken_for_show_through(letters):
 
 def test_a_page_that_cannot_be_read_says_so():
     printed("жущ фылд юяцш\nэъя бджщ ыюф").save("page.png")
-    result = call("transcribe", SANS, "--characters=kmsvz", "page.png", "--json").succeeded()
+    result = call(
+        "transcribe", "--quick", SANS, "--characters=kmsvz", "page.png", "--json"
+    ).succeeded()
     (warning,) = result.records[0]["warnings"]
     assert "doubtful" in warning and f"page.png: {warning}" in result.err
+
+
+def test_a_page_in_another_script_than_the_readers_says_so(either):
+    (page,) = transcribe(either, printed("жущ фылд юяцш\nэъя бджщ ыюф"))
+    assert "doubtful" in page.warnings[0]
 
 
 def test_ink_that_is_in_no_line_is_reported():
@@ -173,7 +195,7 @@ def test_the_score_matches_lines_one_to_one():
 def test_segment_gives_transcribes_json_with_no_symbols_and_draws_the_order():
     page = ODD / "two_columns/page.png"
     (found,) = call("segment", page, "--json", "--html=lines.html").succeeded().records
-    (read,) = call("transcribe", ODD / "references", page, "--json").succeeded().records
+    (read,) = call("transcribe", "--quick", ODD / "references", page, "--json").succeeded().records
     assert found.keys() == read.keys() and found["warnings"] == []
     for ours, theirs in zip(found["lines"], read["lines"], strict=True):
         assert ours.keys() == theirs.keys() and (ours["text"], ours["symbols"]) == ("", [])

@@ -1,5 +1,8 @@
+"""The first reading."""
+
 import re
 import string
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,11 +12,14 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from rapidfuzz.distance import Levenshtein
 from scipy import ndimage
 
+import twincaps
 from tests.composing import SANS, SERIF, composed, own_crop, photographed, printed, trimmed
 from tests.makers import glyph, tiny_model
-from twincaps import Recognizer, TwincapsError, transcribe
+from twincaps import Recognizer, TwincapsError
 from twincaps.models.calibration import Calibration
 from twincaps.pages.components import MAX_COMPONENTS
+
+transcribe = partial(twincaps.transcribe, quick=True)
 
 TEXT = "Old oaks bow, so Sam said.\nA fox jumped the river\n"
 CHARACTERS = string.ascii_lowercase + "AOS.,"

@@ -22,7 +22,9 @@ SCHEMAS = {
 
 
 def exported(name, *arguments, references=FONT):
-    call("transcribe", *references, name, "--out=.", "--page-xml", "--alto", *arguments).succeeded()
+    call(
+        "transcribe", "--quick", *references, name, "--out=.", "--page-xml", "--alto", *arguments
+    ).succeeded()
     return {kind: etree.parse(f"{Path(name).stem}.{kind}.xml").getroot() for kind in SCHEMAS}
 
 
@@ -120,7 +122,7 @@ def test_a_files_lines_and_their_order_are_used_as_they_are(kind):
     second.addnext(first)
     third.getparent().remove(third)
     tree.write("mine.xml")
-    (page,) = call("transcribe", *FONT, "mine.xml", "--json").succeeded().records
+    (page,) = call("transcribe", "--quick", *FONT, "mine.xml", "--json").succeeded().records
     assert [line["text"] for line in page["lines"]] == TEXT.splitlines()[::-1]
     assert (
         page["lines"][0]["baseline"]
@@ -151,7 +153,7 @@ def test_another_programs_files_serve():
     size = f'WIDTH="{2 * picture.width}" HEIGHT="{2 * picture.height}"'
     Path("scan.xml").write_text(f"<alto><Page {size}><TextBlock>{lines}</TextBlock></Page></alto>")
     for given in ("page", "scan.xml"):
-        assert call("transcribe", *FONT, given).succeeded().out == TEXT + "\n"
+        assert call("transcribe", "--quick", *FONT, given).succeeded().out == TEXT + "\n"
 
 
 @pytest.mark.parametrize(
@@ -179,6 +181,6 @@ def test_columns_from_the_top_come_back_from_a_file_as_they_were_read():
     columns().save("page.png")
     exported("page.png", "--direction=ttb")
     for given in ("page.png", "page.page.xml", "page.alto.xml"):
-        found = call("transcribe", *FONT, given, "--direction=ttb").succeeded().out
+        found = call("transcribe", "--quick", *FONT, given, "--direction=ttb").succeeded().out
         assert found.replace(" ", "") == "boated\ndebate\n"
     call("segment", "page.alto.xml").failed(1, "Give the direction ttb")

@@ -5,6 +5,7 @@ from PIL import Image
 
 from tests.composing import SANS, chart, own_crop
 from tests.harness import AWKWARD, ROOT, call
+from tests.serving import opened
 from twincaps import Recognizer
 from twincaps.images.decoding import encoded
 from twincaps.web.routes.workspace import EXAMPLE
@@ -22,7 +23,7 @@ def test_the_example_is_the_readmes_and_reads_as_its_text(tab):
 
 def test_a_symbol_gets_predicts_answer_and_the_exported_alphabet_gives_it_too(tab):
     for path in sorted((SYMBOLS / "references").iterdir()):
-        tab.post("alphabet/picture", path.read_bytes(), name=path.name)
+        tab.post("alphabet/picture", path.read_bytes(), name=path.name, label=path.stem)
     Path("alphabet.safetensors").write_bytes(tab.client.get("export/alphabet").content)
     queries = [SYMBOLS / "queries" / name for name in ("photo.jpg", "unknown.png")]
     recognizer = Recognizer.load()
@@ -40,7 +41,7 @@ def test_a_symbol_gets_predicts_answer_and_the_exported_alphabet_gives_it_too(ta
 
 @pytest.mark.parametrize("name", ["float.tif", "lab.tif", "scan.pdf", "phone.avif", "exif.jpg"])
 def test_any_kind_of_picture_gets_a_thumbnail_with_ink_on_light_paper(tab, name):
-    tab.post("alphabet/picture", (AWKWARD / name).read_bytes(), name=f"odd/{name}")
+    tab.post("alphabet/picture", (AWKWARD / name).read_bytes(), name=name, label="odd")
     assert tab.classes() == {"odd": 1}
     Path("small.png").write_bytes(tab.client.get("pictures/1").content)
     darkest, lightest = Image.open("small.png").convert("L").getextrema()
@@ -82,6 +83,60 @@ def test_classes_are_renamed_merged_and_deleted_and_each_is_undone(tab):
         tab.post("undo")
         assert tab.classes() == expected
     tab.refused("nothing to undo", "undo")
+    for expected in steps[:2]:
+        tab.post("redo")
+        assert tab.classes() == expected
+    tab.add_font("z")
+    tab.refused("nothing to redo", "redo")
+
+
+def test_a_gesture_is_undone_and_redone_whole_and_copies_are_not_added(tab):
+    tab.add_font("z")
+    tab.client.params = {"gesture": "1", "action": "add the folder"}
+    for label in "aba":
+        file = encoded(own_crop(label))
+        answer = tab.post("alphabet/picture", file, name=f"{label}.png", label=label)
+    assert answer["notes"] == ["Not added again: a.png."]
+    tab.client.params = {}
+    assert tab.post("undo")["action"] == "add the folder" and tab.classes() == {"z": 1}
+    assert tab.post("redo")["action"] == "add the folder" and list(tab.classes()) == [*"zab"]
+    file = (AWKWARD / "two_pages.tif").read_bytes()
+    assert "only the first" in tab.post("alphabet/picture", file, name="t", label="t")["notes"][0]
+
+
+@pytest.mark.parametrize(("fields", "kept"), [({"text": "ſ"}, "ſ"), ({"ignore": True}, "")])
+def test_a_deleted_classs_text_stays_with_its_confirmed_symbols_alone(tab, fields, kept):
+    tab.add_font("abot")
+    tab.add_page("to boat")
+    tab.confirm(0, "t")
+    tab.post("classes/edit", old="t", label="t", **fields)
+    tab.post("classes/delete", label="t")
+    tab.add_font("t")
+    assert tab.text() == f"{kept}o boat\n"
+
+
+def test_one_label_of_two_letters_leaves_the_other_words_as_they_were(tab):
+    tab.add_font("abot")
+    tab.add_page("a boaK to")
+    tab.confirm(4, "th")
+    assert tab.text() == "a boath to\n"
+    tab.post("classes/edit", old="b", label="bb")
+    assert tab.text() == "a bboath to\n"
+
+
+def test_a_text_that_is_typed_with_a_merge_is_kept(tab):
+    tab.add_font("ab")
+    tab.post("classes/edit", old="a", label="b", text="β")
+    assert [(own["label"], own["text"]) for own in tab.get("workspace")["classes"]] == [("b", "β")]
+
+
+def test_an_exported_alphabet_comes_back_with_its_texts_and_its_sizes(tab):
+    tab.add_font("abtoO")
+    tab.post("classes/edit", old="a", label="a", text="α")
+    with opened("other") as other:
+        other.post("alphabet/exported", tab.client.get("export/alphabet").content, name="a")
+        other.add_page("bOat to boOt")
+        assert other.text() == "bOαt to boOt\n"
 
 
 def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tab):
@@ -89,8 +144,8 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tab):
     tab.refused("alphabet is empty", "try", picture)
     tab.add_font("ab")
     for phrase, path, file, fields in [
-        ("not an image", "alphabet/picture", b"words", {"name": "a.png"}),
-        ("damaged or cut off", "alphabet/picture", picture[:-60], {"name": "a.png"}),
+        ("not an image", "alphabet/picture", b"words", {"name": "a.png", "label": "a"}),
+        ("damaged or cut off", "alphabet/picture", picture[:-60], {"name": "a.png", "label": "a"}),
         ("blank", "alphabet/drawing", BLANK, {"label": "a"}),
         ("blank", "try", BLANK, {}),
         ("cannot be empty", "alphabet/drawing", picture, {"label": " "}),
@@ -101,6 +156,8 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(tab):
         ("U+4E2D", "alphabet/font", font, {"name": "a.ttf", "characters": "c中"}),
         ("characters to take", "alphabet/font", font, {"name": "a.ttf"}),
         ("symbols.csv has no header", "alphabet/meanings", b"a,b", {"name": "x.csv"}),
+        ("the file", "alphabet/exported", picture, {"name": "a.safetensors"}),
+        ("neither PAGE XML nor ALTO", "layouts", b"<a/>", {"name": "a.xml"}),
         ("no class 'z'", "classes/edit", None, {"old": "z", "label": "y"}),
         ("label: Field required", "classes/delete", None, {}),
         ("not an image", "pages", b"", {"name": "a.png"}),

@@ -175,7 +175,7 @@ def test_the_example_is_read_in_one_click_and_taken_away(page):
     for kind in ("page", "alto"):
         assert ZipFile(exported(page, kind)).namelist() == ["page.png", f"page.{kind}.xml"]
     asked = exported(page, "alphabet"), ROOT / "examples/pages/page.jpg"
-    assert call("transcribe", *asked).succeeded().out == truth
+    assert call("transcribe", "--quick", *asked).succeeded().out == truth
 
 
 def test_a_page_is_corrected_from_the_keyboard(page):

@@ -26,7 +26,9 @@ def test_an_uncorrected_page_reads_as_the_command_reads_it(tab):
     photographed(printed("a boat\nto bed at ten"), 3, np.random.default_rng(0)).save("page.png")
     tab.add_font("abdeot")
     tab.post("pages", Path("page.png").read_bytes(), name="page.png")
-    (page,) = call("transcribe", SANS, "--characters=abdeot", "page.png", "--json").records
+    (page,) = call(
+        "transcribe", "--quick", SANS, "--characters=abdeot", "page.png", "--json"
+    ).records
     expected = [(s["label"], s["box"]) for line in page["lines"] for s in line["symbols"]]
     assert [(each["label"], each["box"]) for each in tab.symbols()] == expected
 
@@ -54,7 +56,9 @@ def test_a_confirmed_symbol_takes_the_alphabets_scale_so_that_size_still_tells(t
     assert tab.labels() == "a boat to bed Oat bOOt to"
     Path("saved.safetensors").write_bytes(tab.client.get("export/alphabet").content)
     printed("bOat to boOt bed", size=70, shift=4).save("larger.png")
-    assert call("transcribe", "saved.safetensors", "larger.png").out == "bOat to boOt bed\n"
+    assert (
+        call("transcribe", "--quick", "saved.safetensors", "larger.png").out == "bOat to boOt bed\n"
+    )
 
 
 def test_what_was_confirmed_stands_against_the_model_and_outlives_its_class(boat):
@@ -65,6 +69,39 @@ def test_what_was_confirmed_stands_against_the_model_and_outlives_its_class(boat
     found = boat.symbols()[1]
     assert (found["box"], found["label"], found["state"]) == (box, "e", "confirmed")
     boat.refused("covers a confirmed", "pages/1/add-box", box=[box[0] - 2, 0, box[2] + 40, 200])
+
+
+def test_no_ink_is_counted_twice_and_a_lost_confirmation_is_told(boat):
+    boat.confirm(2, "o")
+    first, (left, top, right, bottom) = boat.boxes()[1:3]
+    boat.refused("covers a confirmed", "pages/1/add-box", box=[left, top, right - 9, bottom])
+    answer = boat.post("pages/1/join", first=first, second=(left, top, right, bottom))
+    assert answer["notes"] == ["No longer confirmed: o. Undo brings that back."]
+    assert boat.post("undo") | {"box": None} == {
+        **{"revision": boat.seen, "notes": [], "action": "join two boxes"},
+        **{"kind": "decisions", "page": 1, "box": None, "line": None},
+    }
+
+
+def test_a_damaged_page_is_named_and_the_others_are_exported_under_names_that_windows_takes(boat):
+    boat.add_page("to bed", name="torn.png")
+    boat.add_page("a bat", name="AUX.1.png")
+    scan = boat.get("workspace")["pages"][1]["scan"].split("/")[3]
+    Path("work/scans", scan).write_text("damaged")
+    answer = boat.client.get("export/text")
+    assert answer.text == "a boat to bed\n\na bat\n" and "torn.png: " in answer.headers["left-out"]
+    names = ZipFile(io.BytesIO(boat.client.get("export/alto").content)).namelist()
+    assert names == ["page.png", "page.alto.xml", "_AUX.1.png", "_AUX.1.alto.xml"]
+
+
+def test_pages_of_one_name_are_told_apart_and_a_direction_can_be_changed(boat):
+    boat.add_page("to bed")
+    assert [own["title"] for own in boat.get("workspace")["pages"]] == [
+        "page.png (1)",
+        "page.png (2)",
+    ]
+    boat.post("pages/2/direction", direction="rtl")
+    assert boat.labels(2) == "deb ot"
 
 
 def test_a_page_is_labelled_from_nothing(tab):
@@ -143,8 +180,9 @@ def test_any_corrections_are_undone_one_by_one(boat):
         assert before
         for page, classes in reversed(before):
             boat.post("undo")
-            assert boat.boxes() == [each["box"] for each in page["lines"][0]]
-            assert boat.labels().replace(" ", "") == "".join(s["label"] for s in page["lines"][0])
+            assert boat.boxes() == [each["box"] for each in page["lines"][0]["symbols"]]
+            labels = "".join(each["label"] for each in page["lines"][0]["symbols"])
+            assert boat.labels().replace(" ", "") == labels
             assert boat.classes() == classes
 
     check()
@@ -155,7 +193,8 @@ def test_each_page_of_a_file_is_added_once_and_a_deleted_one_comes_back_correcte
     printed("a boat").save("book.tif", save_all=True, append_images=[Image.new("L", (99, 99), 255)])
     tab.add_font("abot")
     tab.post("pages", Path("book.tif").read_bytes(), name="book.tif")
-    tab.refused("already", "pages", Path("book.tif").read_bytes(), name="again.tif")
+    again = tab.post("pages", Path("book.tif").read_bytes(), name="again.tif")
+    assert again["notes"] == ["again.tif is in the workspace already."]
     pages = tab.get("workspace")["pages"]
     assert [each["title"] for each in pages] == ["book.tif, page 1", "book.tif, page 2"]
     assert tab.symbols(2) == []
@@ -184,5 +223,5 @@ def test_the_xml_is_valid_and_names_and_labels_stay_text(real_data, kind):
     (schema,) = (real_data / "schemas").glob(f"{kind}*.xsd")
     etree.XMLSchema(file=str(schema)).assertValid(tree)
     texts = tree.xpath("//@CONTENT | //*[local-name()='Unicode']/text()")
-    assert "<b>x" in texts and any(text.startswith("../x·=1+1") for text in texts)
+    assert "<b>x" in texts and any(text.startswith("../x=1+1") for text in texts)
     assert [path.name for path in Path().iterdir()] == ["work"]

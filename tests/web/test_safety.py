@@ -1,5 +1,7 @@
 """Nothing is lost, and no one is let in."""
 
+import mimetypes
+import os
 import shutil
 import signal
 import socket
@@ -9,6 +11,7 @@ import webbrowser
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,7 +20,7 @@ import pytest
 
 from tests.composing import printed
 from tests.harness import ROOT, call, started, wait_for
-from tests.serving import Tab, opened, serving
+from tests.serving import Tab, opened, serving, without_background
 from twincaps.images.decoding import encoded
 from twincaps.models import load_model, save_model
 
@@ -133,6 +136,53 @@ def test_workspace_1_opens_whole_with_any_preparation(version):
         assert tab.client.get("export/text").text == "ab0a\n"
         tab.post("undo")
         assert tab.client.get("export/text").text == "ab0at\n"
+        tab.post("redo")
+        assert tab.client.get("export/text").text == "ab0a\n"
+
+
+def killed_in_the_migration(statement):
+    connect = sqlite3.connect
+
+    def traced(*arguments, **options):
+        def trace(text):
+            if statement in text:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        (connection := connect(*arguments, **options)).set_trace_callback(trace)
+        return connection
+
+    sqlite3.connect = traced
+
+
+@pytest.mark.parametrize("statement", ["COLUMN is_undoing", "user_version = ", "COMMIT"])
+def test_a_kill_leaves_no_migration_half_done(statement):
+    def dump(folder):
+        with closing(sqlite3.connect(Path(folder, "workspace.sqlite3"))) as database:
+            return list(database.iterdump()), database.execute("PRAGMA user_version").fetchone()
+
+    for folder in ("work", "untouched"):
+        shutil.copytree(ROOT / "tests/fixtures/format1/workspace", folder)
+    with started("serve", "work", prepare=partial(killed_in_the_migration, statement)) as server:
+        assert server.result().code == -signal.SIGKILL
+    assert dump("work") == dump("untouched")
+    with opened() as tab:
+        assert len(tab.classes()) == 5 and dump("work")[1] == (2,)
+
+
+def test_workspace_2_opens_whole():
+    shutil.copytree(ROOT / "tests/fixtures/format3/workspace", "work")
+    with opened() as tab:
+        assert tab.text() == "typed ſo\na b0at\n"
+        assert [line["is_left_out"] for line in tab.lines()] == [False, False, True]
+        tab.post("redo")
+        assert tab.text() == "typed ſo\na b0a\n"
+
+
+def test_scripts_have_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    with opened() as tab:
+        answer = tab.client.get("http://127.0.0.1:8000/main.js")
+    assert answer.headers["content-type"].startswith("text/javascript")
 
 
 def test_with_no_secret_no_route_shows_or_changes_the_work(tab):
@@ -150,6 +200,7 @@ def test_with_no_secret_no_route_shows_or_changes_the_work(tab):
 
 
 def noting_the_browsers_address():
+    without_background()
     webbrowser.open = lambda address: Path("opened").write_text(address)
 
 
@@ -176,6 +227,7 @@ def test_a_workspace_old_or_new_is_its_owners_alone():
     for folder in ("old", "new", "shared"):
         with opened(folder) as tab:
             tab.add_page("a bat")
+            tab.lines()
     public = [str(path) for path in Path().rglob("*") if path.stat().st_mode & 0o077]
     assert sorted(public) == ["shared", "shared/notes.txt"]
 
@@ -199,9 +251,17 @@ def test_an_alphabet_names_no_page_and_erasing_leaves_no_trace_of_a_deleted_one(
     drawing = encoded(printed("k"))
     tab.post("alphabet/drawing", drawing, label="unwanted")
     tab.post("classes/delete", label="unwanted")
+    tab.post("pages/2/lines/1/type", text="a secret line")
+    tab.lines(2)
     tab.post("pages/2/delete")
     assert b"telltale" not in tab.client.get("export/alphabet").content
-    traces = b"telltale", b"unwanted", drawing[100:200], encoded(printed("to bat", shift=3))
+    traces = (
+        b"telltale",
+        b"unwanted",
+        b"a secret line",
+        drawing[100:200],
+        encoded(printed("to bat", shift=3)),
+    )
     assert all(trace in stored() for trace in traces)
     tab.post("erase")
     assert not any(trace in stored() for trace in traces)

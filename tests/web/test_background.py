@@ -1,0 +1,123 @@
+"""Groups, a class's copies, and the reader that learns from all of it."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.composing import printed
+from tests.harness import call
+from tests.serving import opened
+from twincaps.images.decoding import encoded
+
+TEXT = "a boat to bed\nto be a bat"
+
+
+def members(tab):
+    return [group["shown"] for group in tab.get("groups")["groups"]]
+
+
+@pytest.fixture
+def learnt(tab):
+    tab.add_font("abdeot")
+    tab.add_page(TEXT)
+    assert "Learning" in [status.doing for status in tab.catch_up(20)]
+    return tab
+
+
+def test_groups_are_merged_parted_and_named_until_the_page_is_read(tab):
+    tab.add_page("to too\nat oat")
+    tab.catch_up()
+    o, t, a = sorted(members(tab), key=lambda own: (-len(own), -min(own)[1][0]))
+    assert [len(own) for own in members(tab)] == [4, 4, 2]
+    tab.post("groups/merge", members=[o[0], a[0]])
+    assert [len(own) for own in members(tab)] == [6, 4]
+    tab.post("groups/take-out", members=a)
+    assert sorted(members(tab)) == sorted([o, t, a])
+    tab.post("undo")
+    tab.post("copies/label", members=o, label="o", strays=a)
+    assert members(tab) == [t, a]
+    for label, own in (("t", t), ("a", a)):
+        tab.post("copies/label", members=own, label=label)
+    tab.add_page("a tot")
+    assert members(tab) == [] and tab.text() == "to too\nat oat\n\na tot\n"
+
+
+def test_a_classs_copies_come_from_every_page_with_the_strangers_first(learnt):
+    learnt.add_page("too öo")
+    learnt.catch_up(may_learn=False)
+    stranger, *others = learnt.get("copies?label=o")
+    assert stranger[:2] == [2, learnt.symbols(2)[3]["box"]]
+    assert sorted(page for page, _, _ in others) == [1, 1, 1, 2, 2, 2]
+    assert learnt.get("book")["classes"][0] == {"label": "o", "copies": 7, "confirmed": 0}
+    assert max(learnt.symbols(2), key=lambda each: each["worth"])["box"] == stranger[1]
+    answer = learnt.client.get("pages/2/symbol", params={"box": stranger[1]})
+    shades = np.asarray(Image.open(io.BytesIO(answer.content)))
+    assert shades[20:-20, 20:-20].min() < 60 and shades[:, :8].min() > 120
+
+    learnt.post("copies/label", members=[stranger[:2]], label="ö")
+    learnt.post("copies/label", members=[each[:2] for each in others if each[0] == 1], label="0")
+    assert len(learnt.get("copies?label=o")) == 3
+    assert learnt.text() == "a b0at t0 bed\nt0 be a bat\n\ntoo öo\n"
+
+
+def test_it_learns_a_new_class_and_what_was_confirmed_or_typed_stands(learnt):
+    learnt.add_page("a toKe baKed\nboKe a bed")
+    learnt.post("pages/2/confirm", symbols=[(learnt.symbols(2)[3]["box"], "K")])
+    learnt.confirm(0, "e")
+    learnt.post("pages/1/lines/2/type", text="to be a bot")
+    learnt.post("pages/1/lines/2/move", start=(0, 1), end=(0, 1))
+    learnt.catch_up(30)
+    assert learnt.text().endswith("to be a bot\n\na toKe baKed\nboKe a bed\n")
+    assert [learnt.symbols()[0][key] for key in ("label", "state")] == ["e", "confirmed"]
+
+
+def test_boxes_are_mended_over_the_readers_reading(learnt):
+    boxes = learnt.boxes()
+    (joined,) = learnt.post("pages/1/join", first=boxes[1], second=boxes[2])["boxes"]
+    assert learnt.boxes() == [boxes[0], joined, *boxes[3:]]
+    learnt.post("pages/1/split", box=joined, at=boxes[2][0] - 2)
+    learnt.post("pages/1/delete-box", box=boxes[3])
+    assert learnt.boxes() == boxes[:3] + boxes[4:] and learnt.labels().startswith("a bo t")
+
+
+def test_the_reader_follows_its_classes_and_outlives_a_restart():
+    with opened() as tab:
+        tab.add_font("abdeot")
+        tab.add_page(TEXT)
+        tab.catch_up()
+        read_with = tab.get("workspace")["readWith"]
+    with opened() as tab:
+        assert read_with and not tab.catch_up()
+        tab.post("classes/edit", old="a", label="α")
+        tab.post("classes/delete", label="d")
+        assert tab.get("workspace")["readWith"] == read_with
+        assert tab.text().startswith("α boαt to be") and "d" not in tab.text()
+        tab.add_font("ABCDEFG")
+        assert not tab.get("book")["hasReader"]
+
+
+def test_an_exported_reader_reads_in_the_command_and_in_another_workspace(learnt):
+    learnt.post("classes/edit", old="a", label="a", text="α")
+    Path("reader").write_bytes(learnt.client.get("export/reader").content)
+    printed("bad at a date", shift=3).save("new.png")
+    assert call("transcribe", "reader", "new.png", "--plain").out == "bαd αt α dαte\n"
+    with opened("other") as other:
+        assert "no reader yet" in other.client.get("export/reader").json()["error"]
+        other.post("alphabet/exported", Path("reader").read_bytes(), name="reader")
+        other.post("pages", Path("new.png").read_bytes(), name="new.png")
+        other.post("classes/edit", old="d", label="δ")
+        assert other.text() == "bαδ αt α δαte\n"
+        other.catch_up()
+        assert other.text() == "bαδ αt α δαte\n" and other.get("book")["hasReader"]
+
+
+def test_a_damaged_cache_is_made_again_and_a_damaged_page_stops_nothing(learnt):
+    learnt.post("pages", encoded(printed("to bed")), name="torn.png")
+    scan = learnt.get("workspace")["pages"][1]["scan"].split("/")[3]
+    for file in [Path("work/scans", scan), *Path("work/workspace.cache").iterdir()]:
+        file.write_bytes(file.read_bytes()[:30])
+    learnt.catch_up()
+    assert learnt.text() == TEXT + "\n" and learnt.get("book")["hasReader"]
