@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 SLOW := jobs cli/test_train.py training/test_ranks.py recognition/test_onnx.py \
-	web/test_browser.py project/test_install.py project/test_docs.py
+	browser project/test_install.py project/test_docs.py
 
 .PHONY: demo quick test lint setup
 
