@@ -13,7 +13,7 @@ CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-sync", "--disable-background-networking"]
 REFUSAL = re.compile("Failed to load resource: the server responded with a status of 40[09]")
 
-expect.set_options(timeout=1000 * int(os.environ.get("WAIT", 120)))
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")

@@ -36,17 +36,17 @@ def test_an_alphabet_is_built_and_edited(page):
     expect(page.locator("#messages span")).to_have_text(
         [re.compile("^bad.png: it is not an image"), re.compile("^huge.png: .* 200 MB")]
     )
-    chart([own_crop(each, size=70) for each in "ABCDE"]).save("chart.png")
+    chart([own_crop(each, size=70) for each in "ABCDEFGH"]).save("chart.png")
     choose(page, "#add-pictures", "chart.png")
     page.click("#question >> text=A chart")
     page.fill("[name=labels]", "A B C D")
     page.click("text=Cut the chart")
-    expect(page.locator("#chart-dialog .refusal")).to_contain_text("5 symbols")
+    expect(page.locator("#chart-dialog .refusal")).to_contain_text("8 symbols")
     expect(page.locator("[name=labels]")).to_have_value("A B C D")
-    page.fill("[name=labels]", "A B C D E")
+    page.fill("[name=labels]", "A B C D E F G H")
     page.click("text=Cut the chart")
     page.refusals = 2
-    expect(labels).to_have_count(7)
+    expect(labels).to_have_count(10)
     with_font(page, "k")
     expect(page.locator("#messages .fault")).to_have_count(0)
 
@@ -58,10 +58,9 @@ def test_an_alphabet_is_built_and_edited(page):
     page.dblclick("#class-pictures button")
     expect(page.locator("#class-pictures button")).to_have_count(1)
     page.click("text=Delete the class")
-    expect(labels).to_have_text(["z<b>x", "B", "C", "D", "E", "k"])
+    expect(labels).to_have_text(["z<b>x", *"BCDEFGHk"])
     page.click("#undo")
     expect(labels.first).to_have_text("fish")
-    press(page, "Enter")
     expect(page.locator("#undo")).not_to_be_focused()
 
 

@@ -68,7 +68,7 @@ def test_the_example_is_read_in_one_click_and_taken_away(page):
             expect(page.locator(button)).to_be_in_viewport(ratio=1)
 
     page.click("#delete-page")
-    page.click("text=Delete it")
+    page.click("#question >> text=Delete it")
     expect(page.locator("#delete-page")).to_be_hidden()
     page.click("#export")
     page.click("#erase")
@@ -189,6 +189,6 @@ def test_pages_of_one_name_are_told_apart_and_a_double_click_deletes_one(page):
         press(page, "ArrowUp")
         expect(page.locator("#text span")).to_have_count(len(LINES[number - 1].replace(" ", "")))
     page.dblclick("#delete-page")
-    page.dblclick("text=Delete it")
+    page.dblclick("#question >> text=Delete it")
     expect(options).to_have_count(2)
     expect(page.locator("dialog[open]")).to_have_count(0)

@@ -24,6 +24,7 @@ WRITERS = [
     (f"transcribe --quick {FONT} {{}}/001.png --html=out.html", "out.html"),
     (f"transcribe --quick {FONT} {{}}/001.png --out=out --alto", "out/001.alto.xml"),
     (f"transcribe --quick {FONT} {{}}/001.png --out=out", "out/001.json"),
+    ("learn {}/signs --steps=1 --out=out.reader", "out.reader"),
     ("segment {}/001.png --html=out.html", "out.html"),
     ("segment {}/001.png --out=out --page-xml", "out/001.page.xml"),
     ("cut {}/chart.png out", "out/01/01.png"),
@@ -211,6 +212,7 @@ def test_no_file_that_is_made_to_be_passed_on_names_a_folder(tmp_path, monkeypat
             home / "read",
             "--alto",
         ),
+        ("learn", signs, "--pages", page, "--steps=2", "--out", home / "book.reader"),
         ("segment", page, "--html", home / "lines.html"),
         ("discover", page, "--out", home / "kinds"),
     ):

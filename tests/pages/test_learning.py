@@ -159,7 +159,7 @@ def test_xml_with_text_is_typed_lines(reader, flag):
         ("transcribe reader blank.png --model=pretrained", 2, "is a reader"),
         ("transcribe reader blank.png --direction=ttb", 2, "cannot read ttb"),
         ("transcribe damaged blank.png", 1, "damaged"),
-        ("predict reader blank.png", 1, "transcribe"),
+        ("predict reader blank.png", 2, "transcribe"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(reader, arguments, code, phrase):

@@ -24,7 +24,12 @@ def stored_weights(model: nn.Module, half: bool) -> dict[str, Tensor]:
 
 def with_checksum(tensors: dict[str, Tensor], key: str, description: dict[str, Any]) -> bytes:
     text = json.dumps(description)
-    return save(tensors, {key: text, "checksum": _checksum(text, tensors)})
+    content = save(tensors, {key: text, "checksum": _checksum(text, tensors)})
+    # The library writes the two entries in a random order, and equal files should be equal bytes.
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(json.loads(content[8:end]), separators=(",", ":"), sort_keys=True).encode()
+    header += b" " * (-len(header) % 8)
+    return len(header).to_bytes(8, "little") + header + content[end:]
 
 
 def read_checked(path: Path, key: str, newest: int) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -111,10 +111,12 @@ class Workspace:
                     (each.kind, each.key): replace(each, name=each.label)
                     for each in contents.references.values()
                 }
-                self._commit(unnamed, None)
+                in_use = {*contents.classes, *(x.label for x in contents.decisions.values())}
+                orphans = {("meanings", x): None for x in contents.meanings if x not in in_use}
+                self._commit(unnamed | orphans, None)
             execute("VACUUM")
-            in_use = {page.file for page in contents.pages.values()}
-            self.folder.erase_all_but(in_use | set(contents.readers))
+            scans = {page.file for page in contents.pages.values()}
+            self.folder.erase_all_but(scans | set(contents.readers))
 
     def picture(self, number: int) -> Picture:
         with self._turn, self._faults_named():

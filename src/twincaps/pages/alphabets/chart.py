@@ -21,7 +21,7 @@ SMALL = 0.55  # a caption's letter is lower, and so is a dot or an accent
 ACCENT_GAP, MAX_INNER_GAP, MAX_SIZE = 0.4, 0.6, 4
 MIN_TITLE_MARKS, MIN_TITLE_WIDTH = 5, 3
 MIN_SIZE = 6  # pixels: smaller ones are specks
-MANY_SYMBOLS = 8  # in a row: more than one symbol has parts
+MANY_SYMBOLS = 8  # in one row or two: more than one symbol has parts
 
 
 def cut_chart(picture: Image.Image) -> list[list[Image.Image]]:
@@ -53,7 +53,7 @@ def has_many_symbols(picture: Image.Image) -> bool:
             rows = _rows(
                 [each for each in components if SMALL < _size(each) / size < MAX_SIZE], size
             )
-            return any(len(side_by_side(row, 0)) >= MANY_SYMBOLS for row in rows)
+            return sum(sorted(len(side_by_side(row, 0)) for row in rows)[-2:]) >= MANY_SYMBOLS
     return False
 
 
