@@ -1,12 +1,11 @@
-"""Symbol errors on composed pages, and the time that pages take.
+"""Symbol errors on composed pages, of the first reading and of a reader that has learnt each.
 
-python -m benchmarks.pages [SPLIT]
+python -m benchmarks.pages
 
-Real pages need no program: `twincaps transcribe REFERENCES PAGES --truth DIR`.
+benchmarks/reading.py has the real pages.
 """
 
 import string
-import sys
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from tests.composing import FONTS, composed, own_crop, photographed, printed
 from twincaps import Recognizer, transcribe
 from twincaps.data import Omniglot
 from twincaps.images.decoding import decode
+from twincaps.models.allocator import keep_freed_memory
 
 TEXT = """\
 Jackdaws love my big sphinx of quartz, or so Queen Zenobia wrote.
@@ -33,27 +33,28 @@ LETTERS = string.ascii_letters + ".,"
 FACES = ("DejaVuSans", "DejaVuSerif", "STIXGeneral", "cmss10")
 OTHER_FACE = dict(zip(FACES, ("cmss10", "STIXGeneral", "DejaVuSerif", "DejaVuSans"), strict=True))
 SYMBOLS, IN_A_LINE = 100, 20
+BOTH = "first reading {:.1%}, reader {:.1%}"
 # 100 letters of four scripts.
 LARGE_ALPHABET = [
     chr(first + step) for first in (0x10D0, 0x561, 0x2D30, 0x3B1) for step in range(25)
 ]
 
 
-def error_rate(recognizer: Recognizer, picture: Image.Image, truth: list[str]) -> float:
-    (page,) = transcribe(recognizer, picture)
-    found = [symbol.label for line in page.lines for symbol in line.symbols]
-    return Levenshtein.distance(found, truth) / len(truth)
+def error_rates(recognizer: Recognizer, picture: Image.Image, truth: list[str]) -> list[float]:
+    pages = [transcribe(recognizer, picture, quick=quick)[0] for quick in (True, False)]
+    labels = [[symbol.label for line in page.lines for symbol in line.symbols] for page in pages]
+    return [Levenshtein.distance(found, truth) / len(truth) for found in labels]
 
 
 def in_lines(pictures: list[Image.Image], length: int = IN_A_LINE) -> list[list[Image.Image]]:
     return [pictures[start : start + length] for start in range(0, len(pictures), length)]
 
 
-def omniglot(split: str, scribe: bool = False) -> str:
+def omniglot(scribe: bool) -> str:
     """A page for each alphabet. A scribe copies one drawing, with a hand's small changes."""
     random, rates = np.random.default_rng(0), []
     alphabets: dict[str, dict[str, list]] = defaultdict(lambda: defaultdict(list))
-    for sample in Omniglot().samples(split):
+    for sample in Omniglot().samples("validation"):
         alphabets[sample.group][sample.label].append(sample.read)
     for classes in alphabets.values():
         draw = partial(_drawing, classes, random, scribe)
@@ -63,8 +64,8 @@ def omniglot(split: str, scribe: bool = False) -> str:
         pictures = [draw(label, random.integers(1, 20)) for label in truth]
         alone = [each.label for each in recognizer.predict(pictures, top=1)]
         page, _ = composed(in_lines(pictures), random)
-        rates.append((error_rate(recognizer, page, truth), np.mean(np.array(alone) != truth)))
-    return "{:.1%}, and {:.1%} by predict on the true crops".format(*np.mean(rates, 0))
+        rates.append((*error_rates(recognizer, page, truth), np.mean(np.array(alone) != truth)))
+    return (BOTH + ", and {:.1%} by predict on the true crops").format(*np.mean(rates, 0))
 
 
 def _drawing(
@@ -82,14 +83,14 @@ def _drawing(
     return shaken.rotate(random.normal(0, 4), Image.Resampling.BILINEAR, fillcolor=255)
 
 
-def print_in(face: str, references: str | None) -> float:
+def print_in(face: str, references: str | None) -> str:
     recognizer, font = Recognizer.load(), FONTS / f"{face}.ttf"
     if references:
         recognizer.add_font(FONTS / f"{references}.ttf", LETTERS)
     for letter in "" if references else LETTERS:
         recognizer.add(letter, own_crop(letter, font, 48))
     page = photographed(printed(TEXT, font, 48, shift=2), 1.5, np.random.default_rng(0))
-    return error_rate(recognizer, page, list("".join(TEXT.split())))
+    return BOTH.format(*error_rates(recognizer, page, list("".join(TEXT.split()))))
 
 
 def transcribing(pages: int) -> float:
@@ -100,21 +101,19 @@ def transcribing(pages: int) -> float:
         photographed(printed(text, size=48, shift=2), 1, random).save(page := Path(folder, "p.jpg"))
         font = FONTS / "DejaVuSans.ttf", "--characters", "".join(LARGE_ALPHABET)
         start = now()
-        python("-m", "twincaps", "transcribe", *font, *[page] * pages)
+        python("-m", "twincaps", "transcribe", "--quick", *font, *[page] * pages)
         return now() - start
 
 
 COMPARISON = Comparison(
-    "twincaps transcribe, on pages of 1,500 symbols against 100 classes, one run each",
+    "twincaps transcribe --quick, on pages of 1,500 symbols against 100 classes, one run each",
     {f"{count} of them": partial(transcribing, count) for count in (1, 4)},
 )
 
 if __name__ == "__main__":
-    split = sys.argv[1] if sys.argv[1:] else "validation"
+    keep_freed_memory()
     for name in FACES:
-        own, other = print_in(name, None), print_in(name, OTHER_FACE[name])
-        print(
-            f"{name}: {own:.1%} from its own crops, {other:.1%} from {OTHER_FACE[name]}", flush=True
-        )
-    print("One scribe's copies of validation drawings:", omniglot("validation", scribe=True))
-    print(f"Drawings of the {split} split, by many hands:", omniglot(split))
+        print(f"{name}, from its own crops:", print_in(name, None))
+        print(f"{name}, from {OTHER_FACE[name]}:", print_in(name, OTHER_FACE[name]), flush=True)
+    print("One scribe's copies of validation drawings:", omniglot(scribe=True), flush=True)
+    print("Validation drawings by many hands:", omniglot(scribe=False))
