@@ -55,6 +55,11 @@ def test_a_reader_needs_no_other_file_and_keeps_boxes_and_marks_strangers(reader
     assert call("transcribe", reader, "page.png", "--false-accept=0.01%").out.count("?]") >= 2
 
 
+def test_a_reader_that_has_seen_no_page_is_saved_and_reads():
+    call("learn", *FONT, "--steps=10", "--out=reader").succeeded()
+    assert transcribe(Reader.load("reader"), printed(UNSEEN), plain=True)[0].text == UNSEEN
+
+
 def test_ink_with_no_peak_is_marked_and_not_dropped(reader):
     blind = Reader.load(reader)
     with torch.no_grad():

@@ -139,7 +139,11 @@ def test_links_lead_somewhere(page):
 
 def test_every_documented_key_exists():
     variants = [[], ["data=folder", "couples=listed", "logger=wandb"], ["data=omniglot"]]
-    variants += [["experiment=line_finder"], ["experiment=as_published"]]
+    variants += [
+        ["experiment=line_finder"],
+        ["experiment=line_reader"],
+        ["experiment=as_published"],
+    ]
     variants += [["model=backbone"], ["model=protonet", "data=omniglot_vinyals"]]
     configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
     text = (ROOT / "docs/configuration.md").read_text().split("## Keys")[1].split("\n## ")[0]

@@ -48,5 +48,6 @@ def _checksum(text: str, tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256(text.encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
+        if tensor.numel():  # an empty one cannot be viewed as bytes
+            digest.update(tensor.flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -10,6 +10,7 @@ from twincaps.pages.reading.peaks import LineView, chosen_peaks
 SURE = 0.8
 TEMPER, FIRST_ERRS = 0.3, 0.1
 OWN = 0.95
+SPLIT = 1
 
 
 def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
@@ -31,6 +32,7 @@ def agreed(
     has_second = material.has_references[classes] & (not first.is_confirmed.all())
     is_labelled = (softmax(peaks.logits, 1).max(1) > OWN) & is_there
     is_labelled &= trusts_itself | ~has_second
+    is_split = np.ptp(peaks.cosines.argmax(2), axis=1) > 0
     for place in np.flatnonzero(has_second):
         centre = peaks.centres[place]
         nearest = int(np.abs(first.measures[:, 0] - centre).argmin())
@@ -44,7 +46,7 @@ def agreed(
         joint = softmax(TEMPER * peaks.logits[place] + np.log(chances))
         if own == max(rivals, key=rivals.__getitem__):
             is_labelled[place] = True
-        elif joint.max() > SURE:
+        elif joint.max() > SURE and (is_split[place] or not SPLIT):
             classes[place], is_labelled[place] = joint.argmax(), True
         elif joint.argmax() != own:
             is_labelled[place] = False
