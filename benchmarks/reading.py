@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import numpy as np
 import torch
 
 from benchmarks.books import (
@@ -36,13 +37,14 @@ from twincaps.pages.learning import course, learning
 from twincaps.pages.reading import peaks
 from twincaps.pages.reading.spelling import Spelling
 
-NEVER = 99
+NEVER, WITHOUT_SECOND = 99, np.multiply(peaks.OPINIONS, (1, 0, 1))
 # What to change, to leave a stage out.
 STAGES = {
     "no learning": [(learning, "STEPS", 1)],
     "composed lines alone": [(course, "SELF_TAUGHT_FROM", NEVER)],
-    "no second opinion": [(peaks, "SECOND", 0)],
-    "no pretraining": [(peaks, "SECOND", 0)],
+    "no second opinion": [(peaks, "OPINIONS", WITHOUT_SECOND)],
+    "no third opinion": [(course, "is_worth_asking", lambda *_: False)],
+    "no pretraining": [(peaks, "OPINIONS", WITHOUT_SECOND)],
 }
 
 

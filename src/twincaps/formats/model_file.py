@@ -30,6 +30,13 @@ def save_model(
 
 
 def model_file(model: Siamese, references: References | None = None, half: bool = False) -> bytes:
+    description, tensors = stored_model(model, references, half)
+    return with_checksum(tensors, "twincaps", description)
+
+
+def stored_model(
+    model: Siamese, references: References | None, half: bool = False
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
     description: dict[str, Any] = {
         "format": FORMAT,
         **model.architecture,
@@ -42,7 +49,7 @@ def model_file(model: Siamese, references: References | None = None, half: bool 
     if references:
         description["references"], own = references.stored()
         tensors |= own
-    return with_checksum(tensors | attachments(model), "twincaps", description)
+    return description, tensors | attachments(model)
 
 
 def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
@@ -57,16 +64,20 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
             f"There is no model file {path}. Give a run's model.safetensors, or `pretrained`."
         )
     try:
-        description, tensors = read_checked(path, "twincaps", FORMAT)
-        own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
-        model = _model(description, tensors, trust)
-        references = References.from_stored(description["references"], own, model) if own else None
+        return restored_model(*read_checked(path, "twincaps", FORMAT), trust)
     except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is not a twincaps model file "
             f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or train a new one."
         ) from error
-    return model, references
+
+
+def restored_model(
+    description: dict[str, Any], tensors: dict[str, Tensor], trust: bool
+) -> tuple[Siamese, References | None]:
+    own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
+    model = _model(description, tensors, trust)
+    return model, References.from_stored(description["references"], own, model) if own else None
 
 
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:

@@ -1,7 +1,8 @@
 """A reader's file: a line reader that has learnt one book, and what it was taught from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from torch import Tensor
 from twincaps.data.writing.composing import ROWS, UNSURE, LabelledLine
 from twincaps.data.writing.glyphs import Glyph
 from twincaps.data.writing.lessons import Lessons
-from twincaps.errors import TwincapsError
-from twincaps.formats.model_file import MALFORMED
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.formats.model_file import MALFORMED, restored_model, stored_model
 from twincaps.formats.network_file import network_of
-from twincaps.formats.references import Meanings
+from twincaps.formats.references import Meanings, References
 from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
 from twincaps.models.line_reader import LineReader, Taught
+from twincaps.models.search import Search
+from twincaps.models.siamese import Siamese
 
 KEY, FORMAT, NETWORKS = "twincaps_reader", 1, ("own", "pretrained")
 FULL_INK = 200  # a line's byte for an ink of 1, which leaves room for darker
@@ -49,19 +52,46 @@ class Doubt:
 
 
 @dataclass(frozen=True)
+class Matcher:
+    """The first reading's model, with references under the book's labels."""
+
+    model: Siamese
+    references: References
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Of the classes that have references, in `search`."""
+        return {label: n for n, label in enumerate(dict.fromkeys(self.references.labels))}
+
+    @cached_property
+    def search(self) -> Search:
+        classes = np.array([self.numbers[label] for label in self.references.labels])
+        return Search(self.model, self.references.embeddings.to(self.model.device), classes)
+
+    def renamed(self, new: Mapping[str, str | None]) -> "Matcher | None":
+        references = self.references.renamed(new)
+        return Matcher(self.model, references) if references.labels else None
+
+
+@dataclass(frozen=True)
 class Learnt:
-    """`pretrained` is the network that its `own` began as, which gives a second opinion."""
+    """`pretrained` is the network that its `own` began as, which gives a second opinion.
+
+    `matcher` gives a third, in a book where that is worth having.
+    """
 
     book: Book
     own: Taught
     pretrained: Taught
     lessons: Lessons
     doubt: Doubt
+    matcher: Matcher | None
 
     def to(self, device: torch.device) -> "Learnt":
         for each in (self.own, self.pretrained):
             each.network.to(device)
-        return self
+        matcher = self.matcher and Matcher(self.matcher.model.to(device), self.matcher.references)
+        return replace(self, matcher=matcher)
 
     def renamed(self, labels: Sequence[str | None], meanings: Meanings) -> "Learnt":
         """With a new label for each class. One that gets none is left out."""
@@ -70,7 +100,9 @@ class Learnt:
         own, pretrained = (
             Taught(x.network, x.prototypes[kept]) for x in (self.own, self.pretrained)
         )
-        return Learnt(book, own, pretrained, self.lessons.of_classes(kept), self.doubt)
+        new = dict(zip(self.book.labels, labels, strict=True))
+        matcher = self.matcher and self.matcher.renamed(new)
+        return Learnt(book, own, pretrained, self.lessons.of_classes(kept), self.doubt, matcher)
 
 
 def is_reader(path: Path) -> bool:
@@ -107,6 +139,9 @@ def reader_bytes(learnt: Learnt) -> bytes:
         tensors[f"{name}_prototypes"] = prototypes.contiguous()
         tensors |= {f"{name}.{k}": v for k, v in stored_weights(network, half=True).items()}
     description = {"format": FORMAT, **asdict(learnt.book), "doubt": asdict(learnt.doubt)}
+    if learnt.matcher:
+        description["matcher"], own = stored_model(learnt.matcher.model, learnt.matcher.references)
+        tensors |= {f"matcher.{name}": tensor for name, tensor in own.items()}
     architectures = {name: getattr(learnt, name).network.architecture for name in NETWORKS}
     return with_checksum(tensors, KEY, description | architectures)
 
@@ -117,7 +152,7 @@ def load_reader(path: Path) -> Learnt:
         raise TwincapsError(f"There is no file {path}. `twincaps learn` writes a reader.")
     try:
         return _from_stored(*read_checked(path, KEY, FORMAT))
-    except (SafetensorError, OSError, *MALFORMED) as error:
+    except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is no reader ({type(error).__name__}: {str(error)[:200]}). "
             "`twincaps learn` writes one."
@@ -158,12 +193,23 @@ def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Lea
         map(bool, have_spaces),
     )
     lessons = Lessons(glyphs, arrays["widths"], arrays["gaps"], list(lines))
-    return Learnt(book, learnt, pretrained, lessons, Doubt(**description["doubt"]))
+    matcher = _matcher(description["matcher"], tensors) if "matcher" in description else None
+    return Learnt(book, learnt, pretrained, lessons, Doubt(**description["doubt"]), matcher)
+
+
+def _matcher(description: dict[str, Any], tensors: dict[str, Tensor]) -> Matcher:
+    model, references = restored_model(description, _under("matcher", tensors), trust=False)
+    if not references:
+        raise ValueError("its parts do not match")
+    return Matcher(model, references)
+
+
+def _under(name: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {k.partition(".")[2]: v for k, v in tensors.items() if k.startswith(f"{name}.")}
 
 
 def _taught(name: str, description: dict[str, Any], tensors: dict[str, Tensor]) -> Taught:
-    weights = {k.partition(".")[2]: v for k, v in tensors.items() if k.startswith(f"{name}.")}
-    network = network_of(LineReader, description[name], weights)
+    network = network_of(LineReader, description[name], _under(name, tensors))
     prototypes = tensors[f"{name}_prototypes"]
     if prototypes.shape != (len(description["labels"]), network.dimensions):
         raise ValueError("its parts do not match")

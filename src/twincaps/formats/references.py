@@ -1,7 +1,7 @@
 """References, as they are held in memory and in a model file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -51,6 +51,11 @@ class References:
         left = set(labels)
         meanings = {own: text for own, text in self.meanings.items() if own in left}
         return References(labels, names, *arrays, meanings)
+
+    def renamed(self, new: Mapping[str, str | None]) -> "References":
+        """Those whose label gets no new one are left out."""
+        kept = self.taken([index for index, own in enumerate(self.labels) if new.get(own)])
+        return replace(kept, labels=[str(new[own]) for own in kept.labels], meanings={})
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """Their share of a model file's metadata, and of its tensors."""

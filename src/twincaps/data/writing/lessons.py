@@ -13,8 +13,8 @@ from twincaps.data.writing.wear import LineBatch, worn_batch
 LINES, WIDTH = 16, 192  # of a batch
 LONGER = WIDTH + 32  # before it is bent
 COMPOSED_SHARE, SPLICED_SHARE = 0.45, 0.5  # of the lines, and of the others
-BEND, WEAR, REAL_BEND, REAL_WEAR = 1.5, 1.0, 1.0, 0.8
-UNSTEADY = 2.0
+BEND, WEAR, REAL_BEND, REAL_WEAR = 1.0, 1.0, 1.0, 0.8
+UNSTEADY = 1.5
 POWER = 0.5
 FEWEST_SYMBOLS = 4  # that are labelled, for each of the book's own lines in a batch
 

@@ -73,7 +73,8 @@ def sources_of(readings: Readings, contents: Contents, on_page: Callable[[], obj
         offered.append(partial(lambda x: _offered(opened(x, False), contents), page))
     classifier = Classifier(Index(readings.model, references)) if references else None
     sample = list(sample_pages(offered, classifier, str, with_confirmed))
-    return Sources(direction, references, sample, typed, [given] if given else [])
+    pictured = classifier.matcher if classifier else None
+    return Sources(direction, pictured, sample, typed, [given] if given else [])
 
 
 def _same(offered: Offered) -> Offered:

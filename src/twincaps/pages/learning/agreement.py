@@ -7,10 +7,10 @@ from twincaps.data.writing.composing import UNSURE, LabelledLine
 from twincaps.pages.learning.material import FirstLine, Material
 from twincaps.pages.reading.peaks import LineView, chosen_peaks
 
+OWN = 0.95  # the chance at which the reader's word alone is a label
+# Where its two networks differ, it and the first reading vote, and need this chance together.
 SURE = 0.8
-TEMPER, FIRST_ERRS = 0.3, 0.1
-OWN = 0.95
-SPLIT = 1
+TEMPER, FIRST_ERRS = 0.3, 0.1  # both are surer than they have a right to be
 
 
 def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
@@ -32,7 +32,7 @@ def agreed(
     has_second = material.has_references[classes] & (not first.is_confirmed.all())
     is_labelled = (softmax(peaks.logits, 1).max(1) > OWN) & is_there
     is_labelled &= trusts_itself | ~has_second
-    is_split = np.ptp(peaks.cosines.argmax(2), axis=1) > 0
+    is_split = np.ptp(peaks.cosines[:, :2].argmax(2), axis=1) > 0
     for place in np.flatnonzero(has_second):
         centre = peaks.centres[place]
         nearest = int(np.abs(first.measures[:, 0] - centre).argmin())
@@ -46,7 +46,7 @@ def agreed(
         joint = softmax(TEMPER * peaks.logits[place] + np.log(chances))
         if own == max(rivals, key=rivals.__getitem__):
             is_labelled[place] = True
-        elif joint.max() > SURE and (is_split[place] or not SPLIT):
+        elif joint.max() > SURE and is_split[place]:
             classes[place], is_labelled[place] = joint.argmax(), True
         elif joint.argmax() != own:
             is_labelled[place] = False

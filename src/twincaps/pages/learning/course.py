@@ -8,10 +8,11 @@ import numpy as np
 
 from twincaps.data.writing.composing import LabelledLine, Random
 from twincaps.data.writing.lessons import Lessons
-from twincaps.formats.reader_file import Book, Learnt
+from twincaps.formats.reader_file import Learnt
 from twincaps.models.line_reader import LineReader, Taught
 from twincaps.pages.learning.agreement import agreed, confirmed
 from twincaps.pages.learning.alignment import first_alignment, fitted_widths, realigned
+from twincaps.pages.learning.judging import is_worth_asking
 from twincaps.pages.learning.material import Material
 from twincaps.pages.learning.teaching import Teacher, first_prototypes
 from twincaps.pages.reading.doubt import measured_doubt
@@ -56,11 +57,11 @@ def taught(
                 lines.append(agreed(each, view, material, widths, number >= TRUSTED_FROM))
             lessons = replace(lessons, lines=lines)
         teacher.teach(lessons, length, random)
-    return _finished(material.book, Taught(network, teacher.prototypes), second, lessons, random)
+    return _finished(material, Taught(network, teacher.prototypes), second, lessons, random)
 
 
 def _finished(
-    book: Book, learnt: Taught, pretrained: Taught, lessons: Lessons, random: Random
+    material: Material, learnt: Taught, pretrained: Taught, lessons: Lessons, random: Random
 ) -> Learnt:
     """With the weights as its file will have them, and a measure of its confidence."""
     learnt.network.zero_grad()
@@ -70,5 +71,7 @@ def _finished(
     lessons = replace(lessons, lines=lessons.lines[: np.count_nonzero(widths <= KEPT_WIDTH)])
     inks = [line.ink for line in lessons.lines[-40:]] or lessons.batch(random).ink[:, 0].numpy()
     found = [LineView.of(ink, learnt, pretrained).peaks() for ink in inks]
-    doubt = measured_doubt(book, [own[own.masses > LIKELY] for own in found])
-    return Learnt(book, learnt, pretrained, lessons, doubt)
+    doubt = measured_doubt(material.book, [own[own.masses > LIKELY] for own in found])
+    whole = Learnt(material.book, learnt, pretrained, lessons, doubt, material.matcher)
+    lines = [each.line for each in material.typed] + [each.line for each in material.first]
+    return whole if is_worth_asking(whole, lines) else replace(whole, matcher=None)

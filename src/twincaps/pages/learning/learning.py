@@ -127,9 +127,9 @@ class Learner:
 
         offered = [partial(upright, scan) for scan in spread_out(scans, MOST_PAGES)]
         pages = list(sample_pages(offered, classifier, leave_out))
-        references = classifier.references if classifier else None
+        pictured = classifier.matcher if classifier else None
         earlier = [each.learnt for each in readers]
-        return Sources(segmenter.direction, references, pages, typed, earlier)
+        return Sources(segmenter.direction, pictured, pages, typed, earlier)
 
     def _taught(self, sources: Sources, material: Material) -> Reader:
         steps = self.steps_for(material)

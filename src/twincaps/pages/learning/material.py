@@ -9,8 +9,10 @@ from twincaps.data.writing.composing import SPACE
 from twincaps.data.writing.glyphs import Glyph
 from twincaps.data.writing.lessons import Lessons
 from twincaps.errors import TwincapsError
-from twincaps.formats.reader_file import Book, Learnt
+from twincaps.formats.reader_file import Book, Learnt, Matcher
 from twincaps.formats.references import References
+from twincaps.models.blueprint import BUILT_IN
+from twincaps.models.siamese import Siamese
 from twincaps.pages.learning.alignment import TypedLine
 from twincaps.pages.learning.sample import SamplePage
 from twincaps.pages.learning.sizing import sized_glyphs
@@ -18,6 +20,7 @@ from twincaps.pages.learning.typed_pages import TypedPage
 from twincaps.pages.learning.zoom import ADVANCE, fitting_zoom
 from twincaps.pages.reading.scaling import ScaledLine, scaled_lines, usual_body
 from twincaps.pages.reading.spelling import Spelling
+from twincaps.recognition.enrolling import converted
 
 USUAL_GAPS = np.linspace(0, 5, 6)  # pixels, where no page shows them
 # A line's pixels for each symbol: the least, and the least and the most beside the other lines'.
@@ -27,7 +30,7 @@ LEAST_ROOM, CROWDED, SPARSE = 3.0, 0.5, 3.0
 @dataclass(frozen=True)
 class Sources:
     direction: str
-    references: References | None = None
+    pictured: Matcher | None = None
     pages: Sequence[SamplePage] = field(default_factory=list)
     typed: Sequence[TypedPage] = field(default_factory=list)
     earlier: Sequence[Learnt] = field(default_factory=list)
@@ -64,10 +67,11 @@ class Material:
     first: list[FirstLine]
     typed: list[TypedLine]
     has_references: np.ndarray
+    matcher: Matcher | None
 
 
 def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
-    references, earlier = sources.references, sources.earlier
+    references, earlier = sources.pictured and sources.pictured.references, sources.earlier
     pictured = sorted(set(references.labels)) if references else []  # as a Classifier has them
     given = list(dict.fromkeys([*pictured, *(x for each in earlier for x in each.book.labels)]))
     meanings = {label: text for each in earlier for label, text in each.book.meanings.items()}
@@ -108,7 +112,22 @@ def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
         kept = [line for line in each.lessons.lines if line.has_spaces or not is_outdated]
         old = replace(each.lessons, lines=kept).zoomed(*np.divide(zoom, each.book.zoom))
         lessons = lessons.with_those_of(old, np.array([numbers[x] for x in each.book.labels]))
-    return Material(book, lessons, first, typed, np.arange(len(numbers)) < len(pictured))
+    has_references = np.arange(len(numbers)) < len(pictured)
+    return Material(book, lessons, first, typed, has_references, _matcher(sources))
+
+
+def _matcher(sources: Sources) -> Matcher | None:
+    """With the references of all. A reader holds no model that runs its author's own code."""
+    offered = [sources.pictured, *(each.matcher for each in sources.earlier)]
+    if not (kept := [each for each in offered if each and _is_built_in(each.model)]):
+        return None
+    model = kept[0].model
+    others = (converted(each.references, each.model.preparation, model) for each in kept[1:])
+    return Matcher(model, References.joined([kept[0].references, *others]))
+
+
+def _is_built_in(model: Siamese) -> bool:
+    return all(part["_target_"] in BUILT_IN for part in model.blueprints.values())
 
 
 def _first_lines(page: SamplePage, body: float | None) -> list[FirstLine]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from torch import Tensor
 
+from twincaps.formats.reader_file import Matcher
 from twincaps.models.acceptance import Acceptance
 from twincaps.models.search import Numbers, Scores
 from twincaps.pages.reading.matching import Matches
@@ -38,6 +39,7 @@ class Classifier:
     def __init__(self, index: Index, false_accept: float = FALSE_ACCEPT) -> None:
         check_reads_ink(index.model)
         self.references, self.search = index.searchable()
+        self.matcher = Matcher(index.model, self.references)
         self._acceptance = Acceptance(self.search, STAND_INS)
         self.patterns = Patterns(self.references.pixels)
         self.labels = [self.references.labels[first] for first in self.search.firsts]

@@ -11,7 +11,6 @@ from twincaps.pages.reading.peaks import Peaks
 
 STEEPNESS = 8.0  # of the odds, for a cosine's worth of fit
 SLACK = 0.45  # a symbol that fits so much worse than the usual one is as likely none of the classes
-BOTH = np.array([1.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,8 @@ class Confidence:
 
 
 def fits(peaks: Peaks) -> np.ndarray:
-    """(peaks, classes). A reader that taught itself is sure of its mistakes, so both count."""
-    return np.asarray(BOTH @ peaks.cosines)
+    """(peaks, classes). A self-taught network is sure of its mistakes, so all count alike."""
+    return np.asarray(peaks.cosines.sum(1))
 
 
 def measured_doubt(book: Book, lines: Sequence[Peaks]) -> Doubt:

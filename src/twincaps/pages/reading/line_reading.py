@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +20,13 @@ from twincaps.pages.reading.parting import parted_ink
 from twincaps.pages.reading.peaks import LineView, Peaks, chosen_peaks, unexplained
 from twincaps.pages.reading.scaling import ScaledLine, scaled_lines
 from twincaps.pages.reading.spelling import Spelling
+from twincaps.pages.reading.third_opinion import third_opinion
 from twincaps.pages.reading.typesetting import Found, Placed, along, set_lines
 from twincaps.pages.records import Line, Symbol
 
 ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 RIVALS = 6
+ASKS_BELOW = 0.9  # the confidence under which a third opinion is worth its time
 MUCH_LEFT = 0.4  # of a symbol's ink
 
 
@@ -70,7 +73,16 @@ class ReadLine:
         before = np.r_[0, self._view.columns[0].space.sigmoid().cumsum(0).numpy()]
         return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
 
+    def _with_third_opinion(self, peaks: Peaks, inks: list[Component]) -> Peaks:
+        matcher, labels = self._learnt.matcher, self._learnt.book.labels
+        if not matcher or not len(asked := np.flatnonzero(self._confidence(peaks) < ASKS_BELOW)):
+            return peaks
+        cosines, own = peaks.cosines.copy(), [inks[place] for place in asked]
+        cosines[asked, 2] = third_opinion(matcher, labels, self.picture, own, peaks.classes[asked])
+        return replace(peaks, cosines=cosines)
+
     def _placed(self, peaks: Peaks, inks: list[Component]) -> list[Placed]:
+        peaks = self._with_third_opinion(peaks, inks)
         doubt, labels = self._learnt.doubt, self._learnt.book.labels
         least, placed = self._least, []
         scores = fits(peaks)[np.arange(len(peaks)), peaks.classes] - doubt.usual_fit

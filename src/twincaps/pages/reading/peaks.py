@@ -17,15 +17,16 @@ REACH = 3  # columns to each side of a peak
 CROWDED = 0.4  # of the usual distance between two classes' centres
 UNEXPLAINED = 0.6  # of the ink under a faint peak
 SYMBOLS_WORTH = 0.8  # of the usual symbol's ink: so much with no peak is a symbol all the same
-SECOND = 0.5  # how much the pretrained network's opinion counts beside the learnt one's
+OPINIONS = (1.0, 0.5, 1.5)  # how much each counts
 
 
 @dataclass(frozen=True)
 class Peaks:
     """Of one line, from the left. `masses` are the chances that a symbol is there at all.
 
-    `cosines` is (peaks, 2, classes): by the network that has learnt the book, and by the pretrained
-    one. That knows the book less well, but has never been taught a wrong label.
+    `cosines` is (peaks, 3, classes): by the network that has learnt the book, and by the pretrained
+    one, which knows the book less well but has never been taught a wrong label. The third opinion
+    is 0 until it is asked for.
     """
 
     centres: np.ndarray
@@ -45,7 +46,7 @@ class Peaks:
 
     @cached_property
     def logits(self) -> np.ndarray:
-        return np.asarray(SHARPNESS * (self.cosines[:, 0] + SECOND * self.cosines[:, 1]))
+        return np.asarray(SHARPNESS * np.array(OPINIONS, np.float32) @ self.cosines)
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -84,6 +85,7 @@ class LineView:
             near = at_centres(columns.embeddings[None], torch.zeros(len(middles)).long(), middles)
             embeddings = functional.normalize(near.sum(1) + near[:, 1])
             cosines.append((embeddings @ functional.normalize(reader.prototypes).T).numpy())
+        cosines.append(np.zeros_like(cosines[0]))
         return Peaks(centres, np.full(len(centres), mass), np.stack(cosines, 1))
 
 
