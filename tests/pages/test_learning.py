@@ -2,6 +2,7 @@
 
 import signal
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,11 @@ from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
 import twincaps
+from tests import composing
 from tests.composing import SANS, SERIF, printed
 from tests.harness import ROOT, call, started, wait_for
 from twincaps import Reader, Recognizer, learn, transcribe
+from twincaps.data.sources.glyphs import draw_glyph
 from twincaps.data.writing.composing import SPACE, Style, composed
 from twincaps.data.writing.glyphs import Glyph
 from twincaps.data.writing.wear import worn_batch
@@ -78,6 +81,26 @@ def test_learning_reads_touching_symbols_that_the_first_reading_cannot():
         Levenshtein.distance(*("".join(x.split()) for x in (own, text))) for own in (quick, learnt)
     )
     assert after <= 3 and before >= 2 * after + 2
+
+
+def test_separate_symbols_by_many_hands_are_read_as_well_as_by_the_first_reading():
+    recognizer, random = Recognizer.load(), np.random.default_rng(0)
+    for number in range(20):
+        recognizer.add(str(number), draw_glyph(0, number, 0))
+    truth = random.integers(20, size=(4, 15))
+    page, _ = composing.composed(
+        [[draw_glyph(0, n, random.integers(1, 20)) for n in line] for line in truth], random
+    )
+    learn(recognizer, page, steps=10).save("reader")
+    reader = Reader.load("reader")
+
+    def errors(reading):
+        (read,) = transcribe(reading, page, quick=True)
+        found = [int(symbol.label) for line in read.lines for symbol in line.symbols]
+        return Levenshtein.distance(found, truth.ravel().tolist())
+
+    alone = Reader(replace(reader.learnt, matcher=None))
+    assert errors(reader) <= errors(recognizer) < errors(alone)
 
 
 def test_the_same_input_gives_the_same_file_and_learning_goes_on_from_it(reader):
@@ -219,4 +242,5 @@ def test_a_reader_of_version_1_opens_whole():
     old = Reader.load(ROOT / "tests/fixtures/format3/reader.safetensors")
     assert (old.labels, old.meanings, old.direction) == ([*"abot"], {"a": "α"}, "ltr")
     assert twincaps.transcribe(old, printed("to boat"), plain=True)[0].text == "to boαt\n"
+    assert old.learnt.matcher.references.labels == [*"abot"]
     assert learn(old, steps=2).labels == old.labels

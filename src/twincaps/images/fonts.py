@@ -1,6 +1,9 @@
 """Draw a font's characters, to serve as references."""
 
+import logging
 import unicodedata
+from pathlib import Path
+from typing import BinaryIO
 
 import regex
 from PIL import Image, ImageDraw, ImageFont
@@ -18,16 +21,25 @@ def split_characters(text: str) -> list[str]:
     return [each for word in words for each in regex.findall(r".\p{M}*", word)]
 
 
+def held_by(font: Path | BinaryIO) -> list[int]:
+    """The code points that it lists."""
+    from fontTools.ttLib import TTFont
+
+    logging.getLogger("fontTools").setLevel(logging.ERROR)  # it warns of harmless flaws
+    with TTFont(font, fontNumber=0, lazy=True) as opened:
+        return list(opened.getBestCmap() or {})
+
+
 def drawn_characters(path: PathLike, characters: str) -> dict[str, Image.Image]:
     """All on one baseline, in pictures of one height, so that each keeps its size and place."""
-    from fontTools.ttLib import TTFont, TTLibError
+    from fontTools.ttLib import TTLibError
 
     if not (wanted := list(dict.fromkeys(split_characters(characters)))):
         raise UsageError(f"Name the characters to take from {path}, as in --characters abc.")
     try:
         with open(path, "rb") as file:  # noqa: PTH123 (given a name, Pillow looks in other folders)
             font = ImageFont.truetype(file, SIZE)
-            held = TTFont(file, fontNumber=0, lazy=True).getBestCmap() or {}
+            held = set(held_by(file))
     except (OSError, TTLibError, ImportError, KeyError) as error:
         reason = getattr(error, "strerror", None) or error
         raise TwincapsError(f"Cannot read {path} as a font: {reason}.") from error

@@ -16,7 +16,7 @@ from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
 from twincaps.images.decoding import decode
-from twincaps.images.fonts import SUFFIXES
+from twincaps.images.fonts import SUFFIXES, held_by
 
 Random = np.random.Generator
 
@@ -88,12 +88,12 @@ def font_files(folders: Iterable[PathLike]) -> list[Path]:
 
 def typefaces(files: Iterable[Path]) -> dict[str, list[Typeface]]:
     """By the name of their script, so that rare scripts can be drawn as often as Latin."""
-    from fontTools.ttLib import TTFont, TTLibError
+    from fontTools.ttLib import TTLibError
 
     found = defaultdict(list)
     for path in files:
-        with suppress(TTLibError, OSError), TTFont(path, fontNumber=0, lazy=True) as font:
-            for script, letters in _alphabets(map(chr, font.getBestCmap() or {})):
+        with suppress(TTLibError, OSError):
+            for script, letters in _alphabets(map(chr, held_by(path))):
                 found[script].append(Typeface(path, letters, script in ("CJK", "HIRAGANA")))
     return dict(found)
 

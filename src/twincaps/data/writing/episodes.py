@@ -21,6 +21,7 @@ from twincaps.data.writing.composing import LabelledLine, Random, Style, compose
 from twincaps.data.writing.glyphs import BODY, DETAIL, Glyph, body_of_glyphs
 from twincaps.files import PathLike
 from twincaps.images.decoding import decode
+from twincaps.images.fonts import held_by
 
 Item = TypeVar("Item")
 Writer = Callable[[int], Glyph | None]  # a font or a hand: its glyph for a class, if it has one
@@ -204,11 +205,7 @@ def _on_the_baseline(path: Path, character: str) -> Glyph | None:
 
 @cache
 def _font(path: Path) -> tuple[ImageFont.FreeTypeFont, set[int]]:
-    from fontTools.ttLib import TTFont
-
-    with TTFont(path, fontNumber=0, lazy=True) as font:
-        held = set(font.getBestCmap() or {})
-    return ImageFont.truetype(path, EM, layout_engine=ImageFont.Layout.BASIC), held
+    return ImageFont.truetype(path, EM, layout_engine=ImageFont.Layout.BASIC), set(held_by(path))
 
 
 def _drawn(sample: Sample, pen: int) -> Image.Image:
