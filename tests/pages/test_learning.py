@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
@@ -91,7 +91,7 @@ def test_separate_symbols_by_many_hands_are_read_as_well_as_by_the_first_reading
     page, _ = composing.composed(
         [[draw_glyph(0, n, random.integers(1, 20)) for n in line] for line in truth], random
     )
-    learn(recognizer, page, steps=10).save("reader")
+    learn(recognizer, page, steps=40).save("reader")
     reader = Reader.load("reader")
 
     def errors(reading):
@@ -226,6 +226,7 @@ def test_a_sample_has_no_item_twice(count, most):
 
 
 @given(st.integers(0, 999))
+@example(201)  # a symbol past the end of the line
 def test_a_bent_lines_labels_stay_on_their_ink(seed):
     random = np.random.default_rng(seed)
     bar = Glyph.of_ink(np.ones((9, 3), np.float32), (5, 14), 0)

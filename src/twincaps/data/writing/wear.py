@@ -44,6 +44,7 @@ def worn_batch(
     for number, (line, sources) in enumerate(zip(lines, xs[:, ROWS // 2].numpy(), strict=True)):
         moved = np.interp(line.centres, sources, np.arange(width) + 0.5, np.nan, np.nan)
         kept = np.isfinite(moved) & (line.has_spaces | (line.classes != SPACE))
+        kept &= line.centres < line.ink.shape[1]
         owners.append(np.full(kept.sum(), number))
         centres.append(moved[kept].astype(np.float32))
         classes.append(line.classes[kept])
