@@ -85,9 +85,9 @@ def test_learning_reads_touching_symbols_that_the_first_reading_cannot():
 
 def test_separate_symbols_by_many_hands_are_read_as_well_as_by_the_first_reading():
     recognizer, random = Recognizer.load(), np.random.default_rng(0)
-    for number in range(20):
+    for number in range(50):
         recognizer.add(str(number), draw_glyph(0, number, 0))
-    truth = random.integers(20, size=(4, 15))
+    truth = random.integers(50, size=(8, 15))
     page, _ = composing.composed(
         [[draw_glyph(0, n, random.integers(1, 20)) for n in line] for line in truth], random
     )

@@ -27,6 +27,7 @@ from twincaps.pages.records import Line, Symbol
 ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 RIVALS = 6
 ASKS_BELOW = 0.9  # the confidence under which a third opinion is worth its time
+POOR_FIT, STRANGE = 0.15, 0.5  # below the usual fit: of a line, and of a symbol of no class
 MUCH_LEFT = 0.4  # of a symbol's ink
 
 
@@ -42,7 +43,9 @@ class ReadLine:
             self._peaks = peaks[np.argsort(-self._confidence(peaks))[:1]]
         else:
             self._peaks = peaks.with_those(view.at(unexplained(peaks, widths, line.profile), 0))
+            self._peaks = self._with_strangers_whole(self._peaks)
         self.confidences = self._confidence(self._peaks)
+        self.fit = float(fits(self._peaks).max(1).sum() / max(1, len(self._peaks)))
 
     @cached_property
     def symbols(self) -> list[Placed]:
@@ -72,6 +75,19 @@ class ReadLine:
         centres = np.array([each.ink.centre[0] for each in placed]) * self._line.across / STRIDE
         before = np.r_[0, self._view.columns[0].space.sigmoid().cumsum(0).numpy()]
         return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
+
+    def _with_strangers_whole(self, peaks: Peaks) -> Peaks:
+        """A wide symbol of no class may get two peaks. Ink is not cut unless a part fits a class."""
+        if not len(peaks) or not (components := self.picture.components):
+            return peaks
+        is_stranger = fits(peaks).max(1) < self._learnt.doubt.usual_fit - STRANGE
+        lefts, rights = np.array([(x.left, x.right) for x in components]).T * self._line.across
+        is_joined = (lefts < peaks.centres[:-1, None]) & (rights > peaks.centres[1:, None])
+        is_second = np.r_[False, is_stranger[:-1] & is_stranger[1:] & is_joined.any(1)]
+        is_second[1:] &= ~is_second[:-1].copy()  # a joined word keeps its length
+        centres, seconds = peaks.centres.copy(), np.flatnonzero(is_second)
+        centres[seconds - 1] = (centres[seconds - 1] + centres[seconds]) / 2
+        return replace(peaks, centres=centres)[~is_second]
 
     def _with_third_opinion(self, peaks: Peaks, inks: list[Component]) -> Peaks:
         matcher, labels = self._learnt.matcher, self._learnt.book.labels
@@ -153,6 +169,13 @@ class LineReading:
     def _of(self, pictures: list[LinePicture]) -> dict[LinePicture, ReadLine]:
         book = self._learnt.book
         return {
-            line.picture: ReadLine(line.zoomed(*book.zoom), self._learnt, self._false_accept)
+            line.picture: self._best_reading(line.zoomed(*book.zoom))
             for line in scaled_lines(pictures, book.body)
         }
+
+    def _best_reading(self, line: ScaledLine) -> ReadLine:
+        read = ReadLine(line, self._learnt, self._false_accept)
+        if read.fit > self._learnt.doubt.usual_fit - POOR_FIT:
+            return read
+        capitals = ReadLine(line.as_capitals(), self._learnt, self._false_accept)
+        return capitals if capitals.fit > read.fit + POOR_FIT / 3 else read

@@ -1,7 +1,7 @@
 """Each line as the line reader sees it: 48 rows, with its writing in the middle and at one size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from twincaps.pages.layout.straightening import HEIGHT, LinePicture
 
 PAGE_WORTH = 6.0  # line heights of writing: how much the page's size counts in a line's
 LINE_NOISE, PAGE_NOISE = 0.15, 0.35  # of the logarithm of a size
+CAPITALS_ZOOM, CAPITALS_RISE = 1.3, 5.0  # the rise is in rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,11 @@ class ScaledLine:
 
     def zoomed(self, across: float, down: float) -> "ScaledLine":
         return ScaledLine(self.picture, self.middle, self.across * across, self.down * down)
+
+    def as_capitals(self) -> "ScaledLine":
+        """A line of capitals or digits has a taller body than the usual one, which stands higher."""
+        larger = self.zoomed(CAPITALS_ZOOM, CAPITALS_ZOOM)
+        return replace(larger, middle=self.middle + CAPITALS_RISE / larger.down)
 
     @cached_property
     def ink(self) -> Plane:
