@@ -77,7 +77,7 @@ class ReadLine:
         return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
 
     def _with_strangers_whole(self, peaks: Peaks) -> Peaks:
-        """A wide symbol of no class may get two peaks. Ink is not cut unless a part fits a class."""
+        """A wide stranger may get two peaks. Ink is not cut unless a part fits a class."""
         if not len(peaks) or not (components := self.picture.components):
             return peaks
         is_stranger = fits(peaks).max(1) < self._learnt.doubt.usual_fit - STRANGE

@@ -36,7 +36,7 @@ class ScaledLine:
         return ScaledLine(self.picture, self.middle, self.across * across, self.down * down)
 
     def as_capitals(self) -> "ScaledLine":
-        """A line of capitals or digits has a taller body than the usual one, which stands higher."""
+        """The body of a line of capitals or digits is taller than usual, and stands higher."""
         larger = self.zoomed(CAPITALS_ZOOM, CAPITALS_ZOOM)
         return replace(larger, middle=self.middle + CAPITALS_RISE / larger.down)
 
