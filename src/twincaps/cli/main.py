@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from twincaps import __version__
 from twincaps.console import command
+from twincaps.startup import loaded
 
 HYDRA_COMMANDS = {"train": "train a model and evaluate it", "evaluate": "score a model file"}
 EPILOG = """\
@@ -47,7 +48,7 @@ def main() -> None:
         return
     arguments = parser().parse_args()
     with command():
-        resolve_name(f"twincaps.cli.{arguments.function}")(arguments)
+        loaded(f"twincaps.cli.{arguments.function}")(arguments)
 
 
 def parser() -> argparse.ArgumentParser:

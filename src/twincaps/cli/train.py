@@ -27,9 +27,9 @@ from twincaps.formats.run_folder import (
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.processes import run_ranks
 from twincaps.jobs.resolving import training_config, with_overlay
-from twincaps.jobs.startup import job_runner
 from twincaps.jobs.sweep import run_sweep_job
 from twincaps.progress import log
+from twincaps.startup import job_runner
 
 
 def main() -> None:

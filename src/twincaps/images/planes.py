@@ -51,3 +51,14 @@ def noise(grey: Plane, lag: int = 1) -> float:
 def edge(plane: np.ndarray, depth: int) -> np.ndarray:
     sides = plane[:depth], plane[-depth:], plane[:, :depth], plane[:, -depth:]
     return np.concatenate([side.ravel() for side in sides])
+
+
+def widened(plane: np.ndarray, window: int, *axes: int) -> np.ndarray:
+    """The largest value in an odd window along each axis. SciPy's filter is slower."""
+    for axis in axes:
+        margins = [(window // 2 * (own == axis),) * 2 for own in range(plane.ndim)]
+        plane, covered = np.pad(plane, margins, "edge").swapaxes(0, axis), 1
+        while step := min(covered, window - covered):
+            plane, covered = np.maximum(plane[:-step], plane[step:]), covered + step
+        plane = plane.swapaxes(0, axis)
+    return plane

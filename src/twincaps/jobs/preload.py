@@ -8,6 +8,6 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):
 
 import torch._dynamo  # noqa: E402, F401 (every optimiser would import it)
 
-from twincaps.jobs.startup import job_runner  # noqa: E402
+from twincaps.startup import job_runner  # noqa: E402
 
 job_runner()

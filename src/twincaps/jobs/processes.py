@@ -21,7 +21,7 @@ from twincaps.errors import Stopped, TwincapsError
 from twincaps.formats.run_folder import FAILURE, Config
 from twincaps.jobs.failures import first_to_report, forget_earlier_failure
 from twincaps.jobs.slots import visible_gpus
-from twincaps.jobs.startup import job_runner
+from twincaps.startup import job_runner
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SECONDS_TO_FOLLOW = 10  # once a rank has failed, for the others to end by themselves

@@ -4,21 +4,21 @@ import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
 
-from twincaps.images.planes import Mask, Plane, noise
+from twincaps.images.planes import Mask, Plane, noise, widened
 
 MIN_CONTRAST, MIN_SIGNAL_TO_NOISE = 0.12, 6
 DARKEST_PAPER = 0.35  # of the bright paper: what is darker lies round the sheet
 
 
 def ink_strength(grey: Plane, window: int, written: Mask | None = None) -> Plane:
-    """0 on paper and about 1 in full ink. No stroke is as wide as `window`.
+    """0 on paper and about 1 in full ink. No stroke is as wide as `window`, which is odd.
 
     The ink's shade is learned where it is `written`, or else from the whole picture.
     """
     if _is_light_on_dark(grey, window, written):
         grey = grey.max() + grey.min() - grey
     # Closing paints over the strokes, and follows the light.
-    paper = ndimage.grey_closing(ndimage.uniform_filter(grey, 3), window)
+    paper = -widened(-widened(ndimage.uniform_filter(grey, 3), window, 0, 1), window, 0, 1)
     bright = np.quantile(paper[::4, ::4] if written is None else paper[written][::7], 0.9)
     sheet = paper > DARKEST_PAPER * bright
     if not sheet.all():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,8 +100,9 @@ def find_components(strength: Plane, across: Mask, upright: Mask) -> tuple[list[
     for crumbs in (beside(across, reach), beside(upright.T, reach).T):
         kept &= np.bincount(labels[crumbs], minlength=count + 1) <= 0.8 * areas
     check_count(int(kept.sum()))
-    found = ndimage.value_indices(labels * kept[labels], ignore_value=0)
-    return [Component(*pixels) for pixels in found.values()], pen
+    pixels = np.flatnonzero(inked)[np.argsort(labels[inked], kind="stable")]
+    each = compress(np.split(pixels, areas.cumsum()), kept)
+    return [Component(*np.divmod(own, inked.shape[1])) for own in each], pen
 
 
 def check_count(components: int) -> None:

@@ -90,7 +90,7 @@ class Page:
         """In the picture, and at least a pixel wide and high."""
         found = np.rint(self.to_picture(points))
         first = found.min(0).clip(0, np.subtract(self.size, 1))
-        left, top, right, bottom = np.r_[first, found.max(0).clip(first + 1, self.size)].astype(int)
+        (left, top), (right, bottom) = first, found.max(0).clip(first + 1, self.size)
         return int(left), int(top), int(right), int(bottom)
 
     def record(self, line: TextLine) -> Line:

@@ -13,7 +13,7 @@ from scipy import ndimage
 from torch.nn import functional
 
 from twincaps.data.layouts.lines import Curve, TextLine
-from twincaps.images.planes import Corners, Mask, Plane
+from twincaps.images.planes import Corners, Mask, Plane, widened
 from twincaps.pages.binarizing import ink_strength
 from twincaps.pages.components import INKED, Component, check_count, find_components, usual_height
 from twincaps.pages.layout.page import Page
@@ -61,8 +61,8 @@ class Strip:
     def to_page(self, xs: np.ndarray, ys: np.ndarray) -> Curve:
         along = (xs - BEYOND * HEIGHT) / self.scale
         down = (ys - ABOVE * HEIGHT) / self.scale + np.interp(along, *self._curve)
-        offsets = along[..., None] * self._axes[0] + down[..., None] * self._axes[1]
-        return np.asarray(self.line.baseline[0] + offsets)
+        each = zip(self.line.baseline[0], *self._axes, strict=True)
+        return np.stack([start + along * run + down * drop for start, run, drop in each], -1)
 
     def from_page(self, points: Curve) -> tuple[np.ndarray, np.ndarray]:
         along, down = self._axes @ (points - self.line.baseline[0]).T
@@ -71,17 +71,19 @@ class Strip:
 
     def shades(self) -> tuple[Plane, Mask]:
         """And where the page reaches."""
-        rows, columns = (np.arange(side, dtype=np.float32) + 0.5 for side in self.shape)
-        points, grey = self.to_page(columns, rows[:, None]), self.page.grey
-        rim = np.concatenate([points[0], points[-1]])
+        (rows, columns), grey = self.shape, self.page.grey
+        edges = self.to_page(np.arange(columns) + 0.5, np.array([[0.5], [rows - 0.5]]))
+        rim = np.concatenate(edges)
         low = np.floor(rim.min(0) - 1).clip(0, np.subtract(grey.size, 1))
         high = np.ceil(rim.max(0) + 1).clip(low + 1, grey.size)
         size = np.maximum(1, np.rint((high - low) * self.scale)).astype(int).tolist()
         part = grey.resize(size, Image.Resampling.LANCZOS, (*low, *high))
-        grid = torch.from_numpy(2 * (points - low) / (high - low) - 1).float()
+        top, bottom = torch.from_numpy(2 * (edges - low) / (high - low) - 1).float()
+        grid = torch.lerp(top, bottom, torch.linspace(0, 1, rows)[:, None, None])
+        is_inside = np.abs(grid.numpy()) <= 1
         source = torch.from_numpy(np.asarray(part, np.float32))[None, None]
         shades = functional.grid_sample(source, grid[None], "bilinear", "border", False)
-        return shades[0, 0].numpy(), (grid.abs().amax(-1) <= 1).numpy()
+        return shades[0, 0].numpy(), is_inside[..., 0] & is_inside[..., 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,11 +110,9 @@ class LinePicture:
         return self.strip.page.to_picture(self.strip.to_page(ink.columns + 0.5, ink.rows + 0.5))
 
     def box(self, ink: Component) -> Corners:
-        centres, half = (
-            self.strip.to_page(ink.columns + 0.5, ink.rows + 0.5),
-            0.5 / self.strip.scale,
-        )
-        return self.strip.page.box(np.array([centres.min(0) - half, centres.max(0) + half]))
+        xs, ys = self.strip.to_page(ink.columns + 0.5, ink.rows + 0.5).T
+        corners = np.array([[xs.min(), ys.min()], [xs.max(), ys.max()]])
+        return self.strip.page.box(corners + np.array([[-0.5], [0.5]]) / self.strip.scale)
 
 
 def page_pictures(page: Page) -> list[LinePicture]:
@@ -155,7 +155,7 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
     for each in components:
         profile += np.bincount(each.rows[written[each.rows, each.columns]], minlength=len(profile))
     axis = ndimage.gaussian_filter1d(profile, HEIGHT / 8).argmax() + 0.5
-    own = _own_ink(strip, components, axis, pen, ~ndimage.minimum_filter1d(on_page, 5, 0))
+    own = _own_ink(strip, components, axis, pen, widened(~on_page, 5, 0))
     if own and line in page.initials.values():  # the lines beside it are in its picture too
         own = [max(own, key=lambda each: each.area)]
     height, rules = usual_height(own) if own else HEIGHT / 2, across | upright
@@ -183,7 +183,9 @@ def _own_ink(
         is_cut_off = each.left == 0 or each.right == beyond.shape[1]
         if past[0] > PAST_THE_END * HEIGHT or (is_cut_off and beyond[0, int(x)]):
             continue
-        if is_crossed[0]:
+        if is_crossed[0] and not is_crossed[1:].any():
+            own.append(each)
+        elif is_crossed[0]:
             away = np.hypot(each.rows - levels[:, None], beyond[:, each.columns])[is_crossed]
             if (is_ours := away.argmin(0) == 0).any():
                 own.append(each.part(is_ours))

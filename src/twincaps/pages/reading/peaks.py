@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from scipy import ndimage, signal
+from scipy import ndimage
 from torch.nn import functional
 
 from twincaps.images.planes import Plane
@@ -69,7 +69,9 @@ class LineView:
         """Faint ones too. Each column's chance goes to the nearest peak."""
         chances = self.columns[0].centre.sigmoid().numpy()
         smooth = ndimage.correlate1d(chances, [0.2, 0.6, 0.2], mode="constant")
-        if not len(tops := signal.find_peaks(smooth, FAINTEST / 3)[0]):
+        before, own, after = smooth[:-2], smooth[1:-1], smooth[2:]
+        tops = 1 + np.flatnonzero((before < own) & (own >= after) & (own >= FAINTEST / 3))
+        if not len(tops):
             return self.at(np.zeros(0))
         places = np.arange(len(chances))
         owners = np.searchsorted((tops[1:] + tops[:-1]) / 2, places)

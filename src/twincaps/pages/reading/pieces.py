@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from twincaps.pages.components import Component
 from twincaps.pages.layout.straightening import LinePicture
@@ -74,6 +74,8 @@ def _place(piece: Component, line: LinePicture) -> float:
 
 def _cut(component: Component, pen: float) -> list[Component]:
     """At each neck: a column with little ink, between two with more."""
+    from scipy import signal  # it takes most of a second, and a reader does without
+
     columns = component.columns - component.left
     thickness = ndimage.gaussian_filter1d(np.bincount(columns).astype(float), pen / 6)
     found, _ = signal.find_peaks(-thickness, -MAX_NECK * pen, None, max(1, 1.5 * pen), pen / 2)

@@ -29,7 +29,7 @@ function showParts(parts, words = "") {
 function showInstead(words) {
   showParts([], words);
   byId("tally").textContent = "";
-  sheet.page = null;
+  sheet.page = sheet.viewer.overlay = null;
   sheet.dispatchEvent(new Event("close"));
 }
 
