@@ -60,9 +60,9 @@ def transcribe(arguments: Namespace) -> None:
 
     @cache  # on the first page that may be written, so that a refusal need not wait for it
     def pages() -> PageReader:
-        keep_freed_memory()
         if isinstance(taught, Reader) or arguments.quick:
             return first
+        keep_freed_memory()
         learner = Learner(
             segmenter.finder, arguments.direction, arguments.steps, arguments.line_reader
         )
