@@ -1,6 +1,6 @@
 """How well a reader learns each real book, and what each stage of its learning adds.
 
-python -m benchmarks.reading [SET...] [--first | --stages] [--html FOLDER]
+python -m benchmarks.reading [SET...] [--first] [--stages SET...] [--html FOLDER]
 
 The sets are in `pages/` and `lines/` of the folder that TWINCAPS_DATA names. `--first` starts from
 each class's first reference alone.
@@ -9,7 +9,7 @@ each class's first reference alone.
 import argparse
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -33,19 +33,11 @@ from twincaps.formats.network_file import save_network
 from twincaps.images.listing import images_by_class
 from twincaps.models import LineReader
 from twincaps.models.allocator import keep_freed_memory
-from twincaps.pages.learning import course, learning
+from twincaps.pages.learning import course
 from twincaps.pages.reading import peaks
 from twincaps.pages.reading.spelling import Spelling
 
-NEVER, WITHOUT_SECOND = 99, np.multiply(peaks.OPINIONS, (1, 0, 1))
-# What to change, to leave a stage out.
-STAGES = {
-    "no learning": [(learning, "STEPS", 1)],
-    "composed lines alone": [(course, "SELF_TAUGHT_FROM", NEVER)],
-    "no second opinion": [(peaks, "OPINIONS", WITHOUT_SECOND)],
-    "no third opinion": [(course, "is_worth_asking", lambda *_: False)],
-    "no pretraining": [(peaks, "OPINIONS", WITHOUT_SECOND)],
-}
+NEVER = 99  # rounds
 
 
 def references_of(name: str, scratch: Path, first: bool) -> Path:
@@ -102,29 +94,32 @@ def of_lines(name: str) -> Reader:
     return reader
 
 
-def stages(name: str, references: Path, scratch: Path) -> Iterator[str]:
-    torch.manual_seed(0)
-    save_network(LineReader(), untrained := scratch / "untrained.safetensors")
-    for stage, changes in STAGES.items():
-        with ExitStack() as stack:
-            for change in changes:
-                stack.enter_context(patch.object(*change))
-            start = untrained if stage == "no pretraining" else None
-            yield f"{stage} {learnt(name, references, line_reader=start)[1].rate:.1%}"
+def stages(name: str, references: Path, whole: Reader, scratch: Path) -> Iterator[str]:
+    """The errors without each."""
+    spelling = Spelling(whole.labels, whole.meanings)
+    yield f"learning {learnt(name, references, steps=1)[1].rate:.1%}"
+    with patch.object(course, "SELF_TAUGHT_FROM", NEVER):
+        yield f"its own lines {learnt(name, references)[1].rate:.1%}"
+    alone = Reader(replace(whole.learnt, matcher=None))
+    yield f"the third opinion {scored(name, alone, spelling).rate:.1%}"
+    with patch.object(peaks, "OPINIONS", np.multiply(peaks.OPINIONS, (1, 0, 1))):
+        yield f"the second opinion {scored(name, whole, spelling).rate:.1%}"
+        torch.manual_seed(0)
+        save_network(LineReader(), untrained := scratch / "untrained.safetensors")
+        yield f"pretraining {learnt(name, references, line_reader=untrained)[1].rate:.1%}"
 
 
 def measure(given: argparse.Namespace, scratch: Path) -> None:
-    scores, is_usual = [], not (given.first or given.stages)
-    for name in given.sets or [*PAGE_SETS, *LINE_SETS * is_usual]:
-        if given.stages:
-            references = references_of(name, scratch, False)
-            print(f"{name:18}{', '.join(stages(name, references, scratch))}")
-            continue
+    scores = []
+    for name in given.sets or [*PAGE_SETS, *LINE_SETS * (not given.first)]:
         if name in LINE_SETS:
             reader = of_lines(name)
         else:
-            reader, score = of_pages(name, references_of(name, scratch, given.first))
+            references = references_of(name, scratch, given.first)
+            reader, score = of_pages(name, references)
             scores.append(score)
+            if name in given.stages:
+                print("  without", ", ".join(stages(name, references, reader, scratch)))
         if given.html:
             given.html.mkdir(parents=True, exist_ok=True)
             reader.save(file := given.html / f"{name}.reader")
@@ -138,7 +133,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sets", nargs="*")
     parser.add_argument("--first", action="store_true")
-    parser.add_argument("--stages", action="store_true")
+    parser.add_argument("--stages", nargs="+", default=[], metavar="SET")
     parser.add_argument("--html", type=Path, help="a folder for each set's reader and its reading")
     keep_freed_memory()
     with TemporaryDirectory() as folder:

@@ -4,13 +4,17 @@ import numpy as np
 from scipy.special import softmax
 
 from twincaps.data.writing.composing import UNSURE, LabelledLine
+from twincaps.models.line_reader import Taught
 from twincaps.pages.learning.material import FirstLine, Material
-from twincaps.pages.reading.peaks import LineView, chosen_peaks
+from twincaps.pages.reading.peaks import LineView, Peaks, chosen_peaks
 
 OWN = 0.95  # the chance at which the reader's word alone is a label
 # Where its two networks differ, it and the first reading vote, and need this chance together.
 SURE = 0.8
 TEMPER, FIRST_ERRS = 0.3, 0.1  # both are surer than they have a right to be
+# Both readings give a stranger the nearest class. The pretrained network finds it much less like
+# any class than the book's best symbols are.
+BEST, UNLIKE = 0.9, 0.3  # a quantile, and a cosine's worth below it
 
 
 def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
@@ -20,12 +24,31 @@ def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
     return LabelledLine(first.line.ink, centres, classes, (away < widths[classes] / 2).any(1))
 
 
-def agreed(
-    first: FirstLine, view: LineView, material: Material, widths: np.ndarray, trusts_itself: bool
+def agreed_lines(
+    material: Material, learnt: Taught, pretrained: Taught, widths: np.ndarray, trusts_itself: bool
+) -> list[LabelledLine]:
+    found = [
+        chosen_peaks(LineView.of(x.line.ink, learnt, pretrained).peaks(), widths, x.line.profile)
+        for x in material.first
+    ]
+    cosines = np.concatenate([[0], *(each.cosines[:, 1].max(1) for each in found)])
+    least = np.quantile(cosines, BEST) - UNLIKE
+    return [
+        _agreed(first, peaks, material, widths, trusts_itself, least)
+        for first, peaks in zip(material.first, found, strict=True)
+    ]
+
+
+def _agreed(
+    first: FirstLine,
+    peaks: Peaks,
+    material: Material,
+    widths: np.ndarray,
+    trusts_itself: bool,
+    least_cosine: float,
 ) -> LabelledLine:
     """What lies round a doubtful symbol is not scored, so the reader never learns to drop one."""
     line, count = first.line, len(widths)
-    peaks = chosen_peaks(view.peaks(), widths, line.profile)
     for centre, width in first.measures[first.is_confirmed, :2]:
         peaks = peaks[np.abs(peaks.centres - centre) > 0.4 * width + 1]
     classes, is_there = peaks.classes.copy(), peaks.masses > 0.8
@@ -50,6 +73,7 @@ def agreed(
             classes[place], is_labelled[place] = joint.argmax(), True
         elif joint.argmax() != own:
             is_labelled[place] = False
+    is_labelled &= peaks.cosines[:, 1].max(1) > least_cosine
     centres = np.r_[peaks.centres, first.measures[first.is_confirmed, 0]]
     classes = np.r_[classes, first.classes[first.is_confirmed]]
     is_labelled, is_there = (

@@ -10,13 +10,13 @@ from twincaps.data.writing.composing import LabelledLine, Random
 from twincaps.data.writing.lessons import Lessons
 from twincaps.formats.reader_file import Learnt
 from twincaps.models.line_reader import LineReader, Taught
-from twincaps.pages.learning.agreement import agreed, confirmed
+from twincaps.pages.learning.agreement import agreed_lines, confirmed
 from twincaps.pages.learning.alignment import first_alignment, fitted_widths, realigned
 from twincaps.pages.learning.judging import is_worth_asking
 from twincaps.pages.learning.material import Material
 from twincaps.pages.learning.teaching import Teacher, first_prototypes
 from twincaps.pages.reading.doubt import measured_doubt
-from twincaps.pages.reading.peaks import LIKELY, LineView, columns_of
+from twincaps.pages.reading.peaks import LIKELY, LineView, Peaks, columns_of
 
 ROUNDS = (0.2, 0.15, 0.15, 0.2, 0.3)  # shares of the steps. The lines are labelled anew for each.
 SELF_TAUGHT_FROM, TRUSTED_FROM = 1, 3  # rounds
@@ -52,9 +52,7 @@ def taught(
         if typed or not number:
             second = Taught(pretrained, first_prototypes(pretrained, lessons, random))
         if number >= SELF_TAUGHT_FROM:
-            for each in material.first:
-                view = LineView.of(each.line.ink, learnt, second)
-                lines.append(agreed(each, view, material, widths, number >= TRUSTED_FROM))
+            lines += agreed_lines(material, learnt, second, widths, number >= TRUSTED_FROM)
             lessons = replace(lessons, lines=lines)
         teacher.teach(lessons, length, random)
     return _finished(material, Taught(network, teacher.prototypes), second, lessons, random)
@@ -69,9 +67,19 @@ def _finished(
         each.network.half().float()
     widths = np.cumsum([line.ink.shape[1] for line in lessons.lines])
     lessons = replace(lessons, lines=lessons.lines[: np.count_nonzero(widths <= KEPT_WIDTH)])
-    inks = [line.ink for line in lessons.lines[-40:]] or lessons.batch(random).ink[:, 0].numpy()
-    found = [LineView.of(ink, learnt, pretrained).peaks() for ink in inks]
-    doubt = measured_doubt(material.book, [own[own.masses > LIKELY] for own in found])
+    doubt = measured_doubt(material.book, *_seen(learnt, pretrained, lessons, random))
     whole = Learnt(material.book, learnt, pretrained, lessons, doubt, material.matcher)
     lines = [each.line for each in material.typed] + [each.line for each in material.first]
     return whole if is_worth_asking(whole, lines) else replace(whole, matcher=None)
+
+
+def _seen(
+    learnt: Taught, pretrained: Taught, lessons: Lessons, random: Random
+) -> tuple[list[Peaks], list[Peaks]]:
+    """In some lines: all the symbols, and those that have labels."""
+    lines = [line for line in lessons.lines if (line.classes >= 0).any()][-40:]
+    inks = [line.ink for line in lines] or lessons.batch(random).ink[:, 0].numpy()
+    views = [LineView.of(ink, learnt, pretrained) for ink in inks]
+    found = [own[own.masses > LIKELY] for own in map(LineView.peaks, views)]
+    labelled = [view.at(x.centres[x.classes >= 0]) for view, x in zip(views, lines, strict=False)]
+    return found, labelled or found

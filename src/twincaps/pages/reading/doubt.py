@@ -47,11 +47,11 @@ def fits(peaks: Peaks) -> np.ndarray:
     return np.asarray(peaks.cosines.sum(1))
 
 
-def measured_doubt(book: Book, lines: Sequence[Peaks]) -> Doubt:
-    """From some lines of the book."""
-    best = np.concatenate([[], *(fits(each).max(1) for each in lines)])
+def measured_doubt(book: Book, lines: Sequence[Peaks], labelled: Sequence[Peaks]) -> Doubt:
+    """From some lines of the book. Most of their symbols may be strangers, unlike `labelled`."""
+    best = np.concatenate([[], *(fits(each).max(1) for each in labelled)])
     confidence = Confidence.of(book, float(np.median(best)) if len(best) else 1.0)
     own = np.concatenate([[0.5], *map(confidence, lines)])
-    strangers = np.concatenate([[0.5], *map(confidence.as_strangers, lines)])
+    strangers = np.concatenate([[0.5], *map(confidence.as_strangers, labelled)])
     quantiles = np.quantile(strangers, np.linspace(0, 1, 101)).round(5).tolist()
     return Doubt(confidence.usual_fit, float(own.mean()), quantiles)
