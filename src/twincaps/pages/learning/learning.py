@@ -36,7 +36,7 @@ from twincaps.pages.reading.reader import Reader
 from twincaps.pages.scans import Scan, Segmenter
 from twincaps.progress import progress_bar, warn_of
 
-STEPS, STEPS_FROM_TYPED = 900, 2400
+STEPS, STEPS_FROM_TYPED = 600, 2400
 FROM_THE_RIGHT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
 
 
