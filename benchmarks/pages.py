@@ -1,11 +1,12 @@
 """Symbol errors on composed pages, of the first reading and of a reader that has learnt each.
 
-python -m benchmarks.pages
+python -m benchmarks.pages [print] [scribe] [hands]
 
 benchmarks/reading.py has the real pages.
 """
 
 import string
+import sys
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -112,8 +113,11 @@ COMPARISON = Comparison(
 
 if __name__ == "__main__":
     keep_freed_memory()
-    for name in FACES:
+    wanted = sys.argv[1:] or ["print", "scribe", "hands"]
+    for name in FACES * ("print" in wanted):
         print(f"{name}, from its own crops:", print_in(name, None))
         print(f"{name}, from {OTHER_FACE[name]}:", print_in(name, OTHER_FACE[name]), flush=True)
-    print("One scribe's copies of validation drawings:", omniglot(scribe=True), flush=True)
-    print("Validation drawings by many hands:", omniglot(scribe=False))
+    if "scribe" in wanted:
+        print("One scribe's copies of validation drawings:", omniglot(scribe=True), flush=True)
+    if "hands" in wanted:
+        print("Validation drawings by many hands:", omniglot(scribe=False))

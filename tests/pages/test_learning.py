@@ -103,6 +103,15 @@ def test_separate_symbols_by_many_hands_are_read_as_well_as_by_the_first_reading
     assert errors(reader) <= errors(recognizer) < errors(alone)
 
 
+def test_with_few_references_the_many_strangers_are_not_learnt_as_those():
+    page = printed("\n".join(["many lucky kings", "with five wry jugs", "to vex my pigs"]), shift=2)
+    reader = learn(SANS, page, characters="iy", steps=40)
+    labelled = np.concatenate([line.classes for line in reader.learnt.lessons.lines])
+    assert 4 <= np.count_nonzero(labelled >= 0) <= 16  # of 40 symbols, 8 of them i or y
+    symbols = [x for line in transcribe(reader, page)[0].lines for x in line.symbols]
+    assert sum(not each.is_doubtful for each in symbols) <= 12
+
+
 def test_the_same_input_gives_the_same_file_and_learning_goes_on_from_it(reader):
     printed(UNSEEN).save("page.png")
     for name in ("one", "two"):
