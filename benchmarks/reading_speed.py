@@ -38,7 +38,9 @@ def ten_pages(name: str, scratch: Path) -> None:
     pages, reader = (pages_of(name) * 10)[:10], scratch / f"{name}.reader"
     sources = folder_of(name) / "references", "--pages", *pages_of(name)
     print(f"{name}, to learn:", cost(*TWINCAPS, "learn", *sources, "--out", reader))
-    print("  ten pages:", cost(*TWINCAPS, "transcribe", reader, *pages), flush=True)
+    reading = *TWINCAPS, "transcribe", reader, *pages
+    print("  ten pages:", cost(*reading))
+    print("  on one thread:", cost(*reading, OMP_NUM_THREADS="1"), flush=True)
     if shutil.which("tesseract"):
         (listed := scratch / "pages.txt").write_text("\n".join(map(str, pages)), "utf-8")
         print("  tesseract, on one thread:", cost("tesseract", listed, "-", OMP_THREAD_LIMIT="1"))
