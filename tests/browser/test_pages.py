@@ -20,6 +20,16 @@ CHOSEN_ON_THE_SCAN = """() => {
   const middle = (of) => (of(first) + of(last)) / 2;
   return first && { x: middle((p) => p % canvas.width), y: middle((p) => p / canvas.width) };
 }"""
+# The join is answered only after a poll has seen it, and while the page is being read for that.
+LATE_ANSWER = """() => {
+  const [plain, { promise, resolve }] = [fetch, Promise.withResolvers()];
+  window.fetch = async (address, options) => {
+    const answer = await plain(address, options);
+    if (address.includes("/join")) await promise;
+    if (address.endsWith("/pages/1")) await new Promise((go) => (resolve(), setTimeout(go, 300)));
+    return answer;
+  };
+}"""
 LINES = ["a boat to bed", "to be a bat", "bad at a date"]
 
 
@@ -117,6 +127,15 @@ def test_a_page_is_corrected_from_the_keyboard(page):
     press(page, *["Control+z"] * 7)
     expect(page.locator("#text .unknown")).to_have_count(2)
     expect(page.locator("#text .space")).to_have_text(["t", "b"])
+
+
+def test_a_change_shows_if_a_poll_sees_it_before_its_answer_comes(page):
+    with_font(page, "abo")
+    with_page(page, "a boa")
+    page.evaluate(LATE_ANSWER)
+    page.locator("#text span").nth(1).click()
+    press(page, "j", "l", "m", "Enter")
+    expect(page.locator("#text span")).to_have_text(["a", "m", "a"])
 
 
 def test_lines_are_typed_one_after_another(page):

@@ -28,7 +28,7 @@ from tests.makers import class_folders, config_of
 from tests.parts import Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
-from twincaps.jobs import assembly
+from twincaps.jobs import assembly, page_networks
 from twincaps.jobs.slots import gpu_slot
 
 SWEEP = ("train", "-m", "hydra.sweep.dir=sweep", *TINY)
@@ -122,8 +122,11 @@ def test_every_experiment_builds_its_models(path):
     assert len(
         {json.dumps([c["model"], c["data"], c["loss"], c["scheduler"]]) for c in configs}
     ) == len(configs)
-    if path.stem != "line_finder":
-        assert all(assembly.new_model(config).parameter_count for config in configs)
+    for config in configs:
+        if config["model"]["name"] in page_networks.KINDS:
+            assert assembly.instance(config["model"]["encoder"], "model.encoder").parameter_count
+        else:
+            assert assembly.new_model(config).parameter_count
 
 
 def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():

@@ -66,9 +66,9 @@ class Row {
 }
 
 export async function showGroups() {
-  const [mine, saves] = [++latest, workspace.saves];
+  const [mine, { revision }] = [++latest, workspace];
   const { groups, isReady } = await get("groups");
-  if (mine !== latest || saves !== workspace.saves) return;
+  if (mine !== latest || workspace.saved > revision) return;
   const words = !workspace.pages.length ? "Drop scans of your pages here, and their symbols are sorted into groups."
     : !isReady ? "Grouping the symbols…"
     : !groups.length ? "Every group has a name."

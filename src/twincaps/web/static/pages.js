@@ -8,7 +8,7 @@ import { showLayout } from "./layout.js";
 import { showLines } from "./lines.js";
 import { inTurn } from "./notices.js";
 import { sheet } from "./sheet.js";
-import { book, checkedOf } from "./status.js";
+import { book, checkedOf, recount } from "./status.js";
 import { halvings } from "./viewer.js";
 import { change, gesture, get, post, refreshed, send, workspace } from "./workspace.js";
 
@@ -49,7 +49,7 @@ function showTools(page, mode) {
 }
 
 export async function showPages() {
-  const [page, mine, saves] = [openPage(), ++latest, workspace.saves];
+  const [page, mine, { revision }] = [openPage(), ++latest, workspace];
   const [, , asked, line] = location.hash.split("/");
   const mode = Object.hasOwn(PARTS, asked) ? asked : sheet.mode;
   showTools(page, mode);
@@ -61,12 +61,13 @@ export async function showPages() {
     const reading = await get(`pages/${page.number}`);
     const copies = await scan;
     // A change since then has a showing of its own to come.
-    if (mine !== latest || (saves !== workspace.saves && !isNew)) return;
+    if (mine !== latest || (workspace.saved > revision && !isNew)) return;
     if (mode !== sheet.mode) sheet.dispatchEvent(new Event("close"));
     showParts(PARTS[(sheet.mode = mode)]);
     if (copies) sheet.viewer.open(copies, reading.size);
     sheet.viewer.overlay = null;
     sheet.show(page, reading);
+    recount();
     const hasArrived = isNew || arrivedAt !== location.hash;
     arrivedAt = location.hash;
     if (mode === "lines") showLines(hasArrived && (Number(line) || -1));

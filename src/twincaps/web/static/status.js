@@ -43,9 +43,8 @@ export function showBook() {
   byId("book").replaceChildren(...workspace.pages.map(row));
 }
 
-watchStatus(async (isNew) => {
-  showStatus();
-  if (!isNew) return;
+/** The server counts each page's last reading, so ask again after one. */
+export async function recount() {
   const mine = ++latest;
   // A little later, so that the open page is read first, and a run of keys asks only once.
   await new Promise((resolve) => setTimeout(resolve, mine > 1 ? 400 : 0));
@@ -56,4 +55,9 @@ watchStatus(async (isNew) => {
   showNext();
   if (!byId("book-view").hidden) showBook();
   book.dispatchEvent(new Event("change"));
+}
+
+watchStatus((isNew) => {
+  showStatus();
+  if (isNew) recount();
 });

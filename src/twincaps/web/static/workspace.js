@@ -5,7 +5,7 @@ import { dismiss, inTurn, tell, warn } from "./notices.js";
 
 const NO_SERVER = "twincaps does not answer. What was saved is safe. Run `twincaps serve` again.";
 
-export const workspace = { classes: [], pages: [], saves: 0 };
+export const workspace = { classes: [], pages: [], saved: -1 }; // the revision of this tab's last change
 const [watchers, statusWatchers] = [[], []];
 let seen = -1; // a change that is sent with an older revision than the server's is refused
 let [lastChange, lastShowing, lastCommand] = Array(3).fill(Promise.resolve());
@@ -47,7 +47,7 @@ export async function refresh() {
   if (!isNewRun && found.revision < workspace.revision) return shown();
   const isNew = isNewRun || found.revision > workspace.revision || found.readWith !== workspace.readWith;
   const hasResults = found.background.results !== workspace.background?.results;
-  if (isNewRun) seen = -1;
+  if (isNewRun) seen = workspace.saved = -1;
   Object.assign(workspace, found);
   statusWatchers.forEach((show) => show(isNew || hasResults));
   return isNew ? showAll() : shown();
@@ -80,7 +80,7 @@ export function send(path, body, inGesture = "") {
   const sent = lastChange.then(async () => {
     const answer = await post(`${path}?seen=${seen}${inGesture}`, body);
     if (answer.revision === seen + 1) seen += 1;
-    workspace.saves += 1;
+    workspace.saved = answer.revision;
     if (!inGesture) dismiss();
     answer.notes.forEach(tell);
     return answer;
