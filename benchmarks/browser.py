@@ -39,6 +39,8 @@ TIMED_SCROLL = """async () => {
   }
   return times;
 }"""
+ALL_SHOWN = """() => [...document.querySelectorAll("#copies button")]
+  .every((cell) => cell.firstChild?.naturalWidth)"""
 
 
 def filled(folder: Path) -> None:
@@ -89,7 +91,11 @@ def measure(page: Page) -> None:
     page.evaluate("location.hash = 'check/o'")
     page.wait_for_selector("#copies img")
     frames = np.diff(page.evaluate(TIMED_SCROLL)).tolist()
+    stopped = now()
+    page.wait_for_function(ALL_SHOWN)
+    wait = now() - stopped
     print(f"A frame, scrolling {page.inner_text('#copies-count').split('.')[0]}: {summary(frames)}")
+    print(f"Their pictures show {wait:.1f} s after it stops")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ const STATES = ["sure", "doubtful", "unknown", "confirmed"];
 const CELL = 84; // pixels, as in the style sheet
 const [list, form, menu] = ["copies", "label-copies", "checked-class"].map(byId);
 let [label, copies, selected, cells, anchor, latest] = [null, [], new Set(), new Map(), 0, 0];
+let [scrolledTo, atRest] = [0, null];
 
 const keyOf = ([page, box]) => `${page} ${box}`;
 const columns = () => Math.max(1, Math.floor(list.firstChild.clientWidth / CELL));
@@ -20,7 +21,7 @@ function inView(spare) {
   return rows.map((row) => Math.max(0, Math.min(copies.length, row * columns())));
 }
 
-function draw() {
+function draw(withPictures = true) {
   const across = columns();
   list.firstChild.style.height = `${Math.ceil(copies.length / across) * CELL}px`;
   const [[first, end], old] = [inView(2), cells];
@@ -28,14 +29,15 @@ function draw() {
   for (let place = first; place < end; place++) {
     const [page, box, state] = copies[place];
     const key = keyOf(copies[place]);
-    const cell = old.get(key) ?? list.firstChild.appendChild(element("button", { role: "option" }, symbolPicture(page, box)));
+    const cell = old.get(key) ?? list.firstChild.appendChild(element("button", { role: "option" }));
+    if (withPictures && !cell.firstChild) cell.append(symbolPicture(page, box));
     Object.assign(cell, { className: STATES[state], ariaSelected: selected.has(key), ariaLabel: `Copy ${place + 1}`, place });
     cell.style.translate = `${(place % across) * CELL}px ${Math.floor(place / across) * CELL}px`;
     cells.set(key, cell);
     old.delete(key);
   }
   for (const cell of old.values()) {
-    cell.firstChild.removeAttribute("src"); // so that a fast scroll leaves no requests behind
+    cell.firstChild?.removeAttribute("src"); // so that a fast scroll leaves no requests behind
     cell.remove();
   }
   for (const button of form.querySelectorAll("button")) button.disabled = !selected.size;
@@ -95,6 +97,12 @@ byId("select-shown").onclick = () => {
   draw();
 };
 menu.onchange = () => (location.hash = `check/${encodeURIComponent(menu.value)}`);
-list.onscroll = draw;
-new ResizeObserver(draw).observe(list);
+// Pictures that fly past too fast to be seen would only make it stutter.
+list.onscroll = () => {
+  draw(Math.abs(list.scrollTop - scrolledTo) < CELL / 3);
+  scrolledTo = list.scrollTop;
+  clearTimeout(atRest);
+  atRest = setTimeout(draw, 80);
+};
+new ResizeObserver(() => draw()).observe(list);
 book.addEventListener("change", () => byId("check-view").hidden || (copies.length ? showMenu() : showCheck()));
