@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from tests.harness import TINY, call
+from tests.harness import BLANK_FIGURES, TINY, blank_figures, call
 
 settings.register_profile(
     "quick",
@@ -47,6 +47,13 @@ def isolated(tmp_path_factory):
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def not_about_figures(monkeypatch):
+    monkeypatch.setenv(BLANK_FIGURES, "1")
+    with blank_figures():
+        yield
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from twincaps.progress import log
 ROOT = Path(__file__).parents[1]
 AWKWARD = ROOT / "tests/fixtures/awkward"
 PATIENCE = 300
+BLANK_FIGURES = "TESTS_BLANK_FIGURES"  # tells the processes that a test starts
 FEW_GLYPHS = (
     *("data.train_alphabets=2", "data.held_out_alphabets=2"),
     *("data.characters=5", "data.drawers=4"),
@@ -142,9 +143,16 @@ def _as_twincaps(arguments, environment, streams, prepare):
     multiprocessing.set_start_method("fork", force=True)
     multiprocessing.set_start_method = lambda *args, **kwargs: None
     sys.argv = ["twincaps", *arguments]
+    if BLANK_FIGURES in environment:
+        blank_figures().start()
     if prepare:
         prepare()
     main()
+
+
+def blank_figures():
+    """Figures are built and not drawn, which saves a quarter of a tiny job's time."""
+    return patch("matplotlib.figure.Figure.savefig")
 
 
 def wait_for(pattern, job):

@@ -14,6 +14,8 @@ from twincaps import Recognizer
 from twincaps.data import Omniglot
 from twincaps.models import load_model
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 
 def train(*overrides):
     return call("train", "hydra.run.dir=run", *overrides)

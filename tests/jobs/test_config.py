@@ -14,6 +14,8 @@ from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, rows, twincaps
 from tests.makers import class_folders, save_glyph
 from tests.parts import Diary, Interrupt, callback
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 
 def train(*overrides, steps=4):
     return call("train", "hydra.run.dir=run", *MICRO, f"trainer.max_steps={steps}", *overrides)

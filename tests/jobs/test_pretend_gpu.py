@@ -11,6 +11,8 @@ from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
 from tests.makers import MODELS, class_folders
 from tests.parts import HostReads, Interrupt, callback
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 SMALLEST = {"koch": 65, "sabour": 33, "protonet": 16}
 
 

@@ -11,6 +11,8 @@ from tests.harness import MICRO, metrics, started, twincaps
 from tests.parts import Fail, Interrupt, callback, wait_for_a_failure
 from twincaps.training.settings import TrainerSettings
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 JOB = ("train", *MICRO, "trainer.max_steps=4", "trainer=ddp_cpu")
 
 

@@ -10,6 +10,8 @@ from safetensors.torch import load_file
 from tests.harness import MICRO, call, metrics, started, twincaps, wait_for
 from tests.parts import Interrupt, MissesASignal, callback
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 JOB = (*MICRO, "trainer.max_steps=30", "trainer.validations=3")
 LAST = "run/checkpoints/last.ckpt"
 

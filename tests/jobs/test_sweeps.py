@@ -13,6 +13,7 @@ import yaml
 
 from tests.harness import (
     BARE,
+    BLANK_FIGURES,
     MICRO,
     ROOT,
     TINY,
@@ -93,7 +94,8 @@ def test_a_sweep_of_an_earlier_release_finds_its_jobs(release):
     assert "Resuming from step" in result.err and metrics(job)["steps"] == 40
 
 
-def test_a_search_uses_validation_alone_and_prints_its_best_trial():
+def test_a_search_uses_validation_alone_and_prints_its_best_trial(monkeypatch):
+    monkeypatch.delenv(BLANK_FIGURES)  # no other test draws a search
     space = ("model.optimizer.lr=1e30,1e-6,3e-2", "hydra/sweeper/sampler=random")
     search = ("search=optuna", "hydra.sweeper.n_trials=5", *space, "hydra.sweep.dir=sweep")
     result = twincaps("train", "-m", *search, *MICRO, "trainer.max_steps=8").succeeded()
@@ -106,7 +108,7 @@ def test_a_search_uses_validation_alone_and_prints_its_best_trial():
     assert command[4] in Path("sweep/report.html").read_text()
     call(*command[3:], "hydra.run.dir=best").succeeded()
     assert metrics("best")["validation_score"] == best["best_value"] and rows("best", split="test")
-    assert Path("sweep/figures/search.png").exists()
+    assert Path("sweep/figures/search.png").stat().st_size
 
 
 def test_a_search_refuses_test_data():
@@ -154,6 +156,8 @@ def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():
 OWN_ENCODER = """
 from torch import nn
 from layers import Activation
+
+pytestmark = pytest.mark.usefixtures("not_about_figures")
 
 class Encoder(nn.Sequential):
     def __init__(self, height, width):

@@ -38,14 +38,11 @@ def environment(folder):
     return folder / "bin"
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git", "editable"])
+@pytest.mark.parametrize("kind", ["git", "editable"])  # from git, pip builds a wheel
 def test_an_install_trains_and_predicts_in_an_empty_folder(kind, tmp_path_factory):
     home = tmp_path_factory.mktemp(kind)
     source, programs = checkout(home / "source"), environment(home / "venv")
     what = ["--editable", source] if kind == "editable" else [f"git+{source.as_uri()}"]
-    if kind == "wheel":
-        run(*PIP, "wheel", *OFFLINE, "--wheel-dir", home, source).succeeded()
-        what = list(home.glob("*.whl"))
     run(programs / "python", *PIP[1:], "install", *OFFLINE, "--ignore-installed", *what).succeeded()
     if kind != "editable":
         shutil.rmtree(source)
