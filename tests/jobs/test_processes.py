@@ -7,8 +7,11 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.harness import MICRO, metrics, started, twincaps
+from tests.harness import MICRO, call, metrics, started, twincaps
+from tests.makers import config_of
 from tests.parts import Fail, Interrupt, callback, wait_for_a_failure
+from twincaps.cli import train as train_command
+from twincaps.formats.run_folder import write_config
 from twincaps.training.settings import TrainerSettings
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
@@ -65,6 +68,18 @@ def test_a_rank_that_is_left_waiting_is_ended(on_two_nodes):
     results = on_two_nodes(trouble, hold_back_first=wait_for_a_failure)
     assert [result.code for result in results] == [1, 2]
     assert "no such disk" in Path("run/error.txt").read_text()
+
+
+def test_another_nodes_config_may_appear_while_the_folder_is_checked(monkeypatch):
+    is_an_attempt, config = train_command._is_an_attempt, config_of()
+
+    def as_the_other_node_starts(folder):
+        answer = is_an_attempt(folder)
+        write_config(folder, config)
+        return answer
+
+    monkeypatch.setattr(train_command, "_is_an_attempt", as_the_other_node_starts)
+    call("train", *MICRO, "trainer.max_steps=2", "hydra.run.dir=run").succeeded()
 
 
 def test_ranks_must_share_the_batch_evenly():

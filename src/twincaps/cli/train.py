@@ -60,9 +60,10 @@ def train(hydra_config: DictConfig) -> float:
             "or choose another hydra.run.dir."
         )
     else:
+        found = files_among(RUN_FILES, folder)  # first: another node may yet write the config
         if not _is_an_attempt(folder):
             outputs = Outputs(folder, remedy="Choose another hydra.run.dir.")
-            outputs.check(files_among(RUN_FILES, folder), Source("train", []))
+            outputs.check(found, Source("train", []))
         (folder / SPLIT).unlink(missing_ok=True)  # of an attempt that never trained
         write_config(folder, config)
     try:
