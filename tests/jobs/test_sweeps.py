@@ -32,6 +32,8 @@ from twincaps.data import Glyphs
 from twincaps.jobs import assembly, page_networks
 from twincaps.jobs.slots import gpu_slot
 
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
 SWEEP = ("train", "-m", "hydra.sweep.dir=sweep", *TINY)
 
 
@@ -156,8 +158,6 @@ def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():
 OWN_ENCODER = """
 from torch import nn
 from layers import Activation
-
-pytestmark = pytest.mark.usefixtures("not_about_figures")
 
 class Encoder(nn.Sequential):
     def __init__(self, height, width):

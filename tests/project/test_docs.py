@@ -87,7 +87,7 @@ def run_command(program, *arguments):
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
-def test_a_guide_runs_as_printed(page, monkeypatch):
+def test_a_guide_runs_as_printed(page, monkeypatch, not_about_figures):
     for name in ("STEPS", "STEPS_FROM_TYPED"):
         monkeypatch.setattr(learning, name, 5)
     shutil.copytree(ROOT / "examples", "examples")
