@@ -29,7 +29,8 @@ from tests.makers import class_folders, config_of
 from tests.parts import Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
-from twincaps.jobs import assembly, page_networks
+from twincaps.formats.run_folder import is_for_pages
+from twincaps.jobs import assembly
 from twincaps.jobs.slots import gpu_slot
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
@@ -127,7 +128,7 @@ def test_every_experiment_builds_its_models(path):
         {json.dumps([c["model"], c["data"], c["loss"], c["scheduler"]]) for c in configs}
     ) == len(configs)
     for config in configs:
-        if config["model"]["name"] in page_networks.KINDS:
+        if is_for_pages(config):
             assert assembly.instance(config["model"]["encoder"], "model.encoder").parameter_count
         else:
             assert assembly.new_model(config).parameter_count
