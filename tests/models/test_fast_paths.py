@@ -11,7 +11,12 @@ from torch.utils.flop_counter import FlopCounterMode
 from tests import textbook
 from tests.makers import shipped_model
 from twincaps.models.layers import capsules, convolutions
-from twincaps.models.layers.convolutions import Convolution, phase_convolution, row_convolution
+from twincaps.models.layers.convolutions import (
+    Convolution,
+    patch_convolution,
+    phase_convolution,
+    row_convolution,
+)
 from twincaps.models.layers.fourier import fourier_convolution
 
 SMALL, MARGINS = st.integers(1, 3), st.tuples(st.integers(0, 6), st.integers(0, 6))
@@ -45,6 +50,14 @@ def test_the_convolution_by_phases_is_torchs(batch, channels, stride, more, marg
     sides = (kernel + margin for margin in margins)
     inputs = leaves((batch, channels, *sides), (2, channels, kernel, kernel))
     assert_same(phase_convolution(*inputs, stride), conv2d(*inputs, stride=stride), inputs)
+
+
+@given(SMALL, SMALL, st.integers(1, 9), st.integers(2, 5), MARGINS, st.integers(0, 2))
+def test_the_convolution_by_patches_is_torchs(batch, channels, kernel, stride, margins, padding):
+    sides = (kernel + margin for margin in margins)
+    inputs = leaves((batch, channels, *sides), (2, channels, kernel, kernel), (2,))
+    steps = stride, padding
+    assert_same(patch_convolution(*inputs, *steps), conv2d(*inputs, *steps), inputs)
 
 
 @given(SMALL, SMALL, st.integers(1, 10), MARGINS)
@@ -97,12 +110,13 @@ def test_a_whole_model_learns_as_it_does_with_torchs_own_layers(name, monkeypatc
 def test_bfloat16_rounds_little_worse_than_torchs_own(channels, kernel, stride, amx, monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
     layer, maps = Convolution(channels, 32, kernel, stride), torch.randn(64, channels, 12, 12)
-    exact = torch.nn.Conv2d.forward(layer, maps).detach()
+    exact = torch.nn.Conv2d.forward(layer, maps.requires_grad_())
     with torch.autocast("cpu", torch.bfloat16):
         found = layer(maps)
-    found.sum().backward()
-    assert found.dtype == torch.bfloat16 and layer.weight.grad.dtype == torch.float32
-    assert error(found.detach(), exact) < 3 * 2**-8
+    assert found.dtype == torch.bfloat16 and error(found.detach(), exact.detach()) < 3 * 2**-8
+    inputs, direction = (maps, layer.weight), torch.randn_like(found)
+    gradients = (torch.autograd.grad(y, inputs, direction.to(y.dtype)) for y in (found, exact))
+    assert max(map(error, *gradients)) < 3 * 2**-8
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from twincaps.models.layers.capsules import ConvCaps, Routing, as_capsules
+from twincaps.models.layers.convolutions import Convolution
 from twincaps.models.shapes import output_shape
 
 
@@ -12,7 +13,7 @@ class DeepCaps(nn.Module):
     ) -> None:
         super().__init__()
         self.stem = nn.Sequential(
-            nn.Conv2d(channels, 256, 9, stride=5, padding=2),
+            Convolution(channels, 256, 9, stride=5, padding=2),
             nn.ReLU(inplace=True),
             nn.BatchNorm2d(256),
             ConvCaps(256, types=32, dim=4, stride=2),

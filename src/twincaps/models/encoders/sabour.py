@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import nn
 
 from twincaps.models.layers.capsules import PrimaryCapsules, Routing
+from twincaps.models.layers.convolutions import Convolution
 from twincaps.models.shapes import output_shape
 
 
@@ -20,7 +21,7 @@ class Sabour(nn.Sequential):
         rounds: int = 3,
     ) -> None:
         primary = nn.Sequential(
-            nn.Conv2d(channels, 256, 9, strides[0]),
+            Convolution(channels, 256, 9, strides[0]),
             nn.ReLU(inplace=True),
             PrimaryCapsules(256, types=32, dim=8, kernel=9, stride=strides[1]),
         )

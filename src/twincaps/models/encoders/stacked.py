@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from twincaps.models.layers.capsules import ConvCaps, Routing, as_capsules, squash
+from twincaps.models.layers.convolutions import Convolution
 from twincaps.models.shapes import output_shape
 
 TYPES, DIM, OUTPUT_DIM = 12, 8, 16
@@ -56,7 +57,7 @@ class Stacked(nn.Module):
         if min(trend_blocks, branch_blocks) < 1:
             raise ValueError("the trend and the branch each need at least one block")
         self.stem = nn.Sequential(
-            nn.Conv2d(channels, stem_channels, stem_kernel, stem_strides[0], padding=2),
+            Convolution(channels, stem_channels, stem_kernel, stem_strides[0], padding=2),
             nn.ReLU(inplace=True),
             nn.BatchNorm2d(stem_channels),
         )

@@ -52,6 +52,8 @@ class Convolution(nn.Conv2d):
         amx = bfloat16 and torch.cpu._is_amx_tile_supported()  # Intel's matrix unit
         if amx and stride == 1 and not padding and self.in_channels * kernel <= MAX_ROW_CHANNELS:
             return row_convolution(maps.bfloat16(), self.weight, self.bias)
+        if amx and stride > 1:
+            return patch_convolution(maps.bfloat16(), self.weight, self.bias, stride, padding)
         least = MIN_FOURIER_SAVING_WITH_AMX if amx else MIN_FOURIER_SAVING
         if stride == 1 and fourier_saving(maps, self.weight, padding) >= least:
             found = fourier_convolution(maps, self.weight, padding)
@@ -69,6 +71,44 @@ def row_convolution(maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor
     windows = maps.unfold(3, weight.shape[3], 1).permute(0, 2, 3, 1, 4).contiguous().flatten(3)
     columns = weight.transpose(2, 3).contiguous().flatten(1, 2)[..., None]
     return functional.conv2d(windows.permute(0, 3, 1, 2), columns, bias)
+
+
+def patch_convolution(
+    maps: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding: int
+) -> Tensor:
+    """One product with every patch. A stride keeps them few, and it fills a matrix unit."""
+    pixels = maps.permute(0, 2, 3, 1)
+    if padding:
+        pixels = functional.pad(pixels, (0, 0, *4 * [padding]))
+    patches = _Patches.apply(pixels, weight.shape[2], stride).flatten(3)
+    kernels = weight.permute(0, 2, 3, 1).flatten(1).to(maps.dtype)
+    found = functional.linear(patches, kernels, bias).permute(0, 3, 1, 2)
+    return found.clone()  # a ReLU in place on a view has a slow gradient
+
+
+class _Patches(torch.autograd.Function):
+    """`unfold` on both axes, whose own gradient is summed one number at a time."""
+
+    @staticmethod
+    def forward(context: Any, pixels: Tensor, kernel: int, stride: int) -> Tensor:
+        context.shape, context.stride = pixels.shape, stride
+        return _patches(pixels, kernel, stride).contiguous()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        kernel, stride = gradient.shape[3], context.stride
+        pixels = gradient.new_zeros(context.shape)
+        patches = _patches(pixels, kernel, stride)
+        # The patches overlap, but their blocks of one stride do not.
+        blocks = [slice(start, start + stride) for start in range(0, kernel, stride)]
+        for rows, columns in product(blocks, repeat=2):
+            patches[..., rows, columns, :].add_(gradient[..., rows, columns, :])
+        return pixels, None, None
+
+
+def _patches(pixels: Tensor, kernel: int, stride: int) -> Tensor:
+    """A view of shape (batch, rows, columns, kernel, kernel, channels)."""
+    return pixels.unfold(1, kernel, stride).unfold(2, kernel, stride).movedim(3, 5)
 
 
 def phase_convolution(maps: Tensor, weight: Tensor, stride: int) -> Tensor:
