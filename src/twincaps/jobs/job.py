@@ -31,6 +31,7 @@ from twincaps.jobs.page_networks import train_page_network
 from twincaps.jobs.sources import source_digests
 from twincaps.models import Siamese
 from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.denormals import flushing_denormals
 from twincaps.models.devices import check_gpu
 from twincaps.privacy import without_folders
 from twincaps.progress import log, warn_of
@@ -50,7 +51,7 @@ def run_job(folder: Path, alone: bool = False) -> None:
             (folder / FAILURE).unlink(missing_ok=True)
         for own in (folder, folder / LAST.parent) if leads else ():
             clear_partials(own)
-        with recording_failure(folder):
+        with recording_failure(folder), flushing_denormals():
             _train(folder, config, leads)
 
 
