@@ -124,3 +124,16 @@ class MissesASignal(Callback):
             os.kill(os.getppid(), signal.SIGTERM)
             while not received:
                 time.sleep(0.02)
+
+
+class Denormals(Callback):
+    """Counts the products below 1e-38 that are not zero, in a tensor that threads share out."""
+
+    def setup(self, trainer, module, stage):
+        products = torch.full((2**17,), 1e-30) * 1e-10
+        Path("denormals").write_text(str(int(products.view(torch.int32).count_nonzero())))
+        torch.set_num_threads(1)  # two crawl beside the other tests
+
+
+def two_threads():
+    torch.set_num_threads(2)

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 from tests.harness import MICRO, call, metrics, started, twincaps
 from tests.makers import config_of
-from tests.parts import Fail, Interrupt, callback, wait_for_a_failure
+from tests.parts import Denormals, Fail, Interrupt, callback, two_threads, wait_for_a_failure
 from twincaps.cli import train as train_command
 from twincaps.formats.run_folder import write_config
 from twincaps.training.settings import TrainerSettings
@@ -98,3 +98,9 @@ def test_slurm_tells_the_nodes_where_to_meet(monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ | slurm)
     cluster = TrainerSettings(1, accelerator="cpu", strategy="ddp", num_nodes=2).cluster()
     assert (cluster.node_rank(), cluster.main_address) == (1, "node3")
+
+
+def test_every_thread_of_a_job_flushes_denormals():
+    job = ("train", *MICRO, "trainer.max_steps=1", *callback(Denormals))
+    twincaps(*job, prepare=two_threads).succeeded()
+    assert Path("denormals").read_text() == "0"
