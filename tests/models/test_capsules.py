@@ -46,6 +46,15 @@ def test_couplings_sum_to_one_over_the_outputs():
     torch.testing.assert_close(couplings.sum(0), torch.ones(2, 7))
 
 
+def test_mixed_precision_tells_the_lengths_of_saturated_capsules_apart():
+    routing, capsules = Routing(7, 4, 3, 16, rounds=1), 5 * torch.randn(32, 7, 4)
+    exact = routing(capsules).norm(dim=-1)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = routing(capsules).float().norm(dim=-1)
+    assert exact.min() > 0.98
+    torch.testing.assert_close(1 - found, 1 - exact, rtol=0.02, atol=0)
+
+
 def test_conv_caps_squashes_each_capsule_by_itself():
     layer, maps = ConvCaps(2, types=3, dim=4), torch.randn(1, 2, 5, 5)
     second = layer.conv(maps)[0, 4:8, 2, 3]

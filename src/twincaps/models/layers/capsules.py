@@ -135,4 +135,5 @@ class Routing(nn.Module):
         return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 
     def _activate(self, sums: Tensor) -> Tensor:
+        sums = sums.to(self.weight.dtype)  # bfloat16 is too coarse for lengths near 1
         return squash(sums if self.bias is None else sums + self.bias)
