@@ -152,7 +152,8 @@ def _as_twincaps(arguments, environment, streams, prepare):
 
 def blank_figures():
     """Figures are built and not drawn, which saves a quarter of a tiny job's time."""
-    return patch("matplotlib.figure.Figure.savefig")
+    # pyplot reads the name and signature of savefig when it is first imported.
+    return patch("matplotlib.figure.Figure.savefig", autospec=True)
 
 
 def wait_for(pattern, job):
