@@ -8,8 +8,10 @@ import torch
 from tests import pretend_gpu
 from tests.composing import SANS, printed
 from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
-from tests.makers import MODELS, class_folders
+from tests.makers import MODELS, class_folders, tiny_model
 from tests.parts import HostReads, Interrupt, callback
+from twincaps.evaluation.scoring import ModelScorer, score_trials
+from twincaps.evaluation.trials import Trials
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -107,3 +109,20 @@ def with_no_kernels():
 def test_a_card_that_this_torch_cannot_use_is_named(command):
     result = twincaps(*command, prepare=with_no_kernels)
     assert "Training" not in result.failed(1, pretend_gpu.NAME, "pip install", "cu126").err
+
+
+def scoring_many_trials():
+    pretend_gpu.install()
+    torch.manual_seed(0)
+    model = tiny_model().eval()
+    embeddings = model(torch.rand(50, 1, 16, 16)).detach()
+    drawn = torch.randint(50, (200, 1 + 20 * 19)).numpy()
+    trials = Trials(drawn[:, 0], drawn[:, 1:].reshape(-1, 20, 19))
+    here = score_trials(ModelScorer(model, [embeddings]), trials)
+    there = score_trials(ModelScorer(model.to("cuda"), [embeddings.to("cuda")]), trials)
+    assert 0 < pretend_gpu.state.host_reads < 10
+    torch.testing.assert_close(there, here, atol=1e-4, rtol=1e-4)
+
+
+def test_the_host_does_not_wait_for_each_trial():
+    twincaps("--version", prepare=scoring_many_trials).succeeded()

@@ -59,7 +59,8 @@ def score_trials(scorer: Scorer, trials: Trials, running_means: bool = False) ->
     queries, references = torch.from_numpy(trials.queries), torch.from_numpy(trials.references)
     scores = torch.empty(references.shape).flatten(1)
     references = references if running_means else references.flatten(1)
-    size = max(1, COUPLES_AT_ONCE // scores.shape[1])
+    couples = scorer.model.couples_at_once if isinstance(scorer, ModelScorer) else COUPLES_AT_ONCE
+    size = max(1, couples // scores.shape[1])
     for start in range(0, len(trials), size):
         chunk = slice(start, start + size)
         scores[chunk] = scorer(queries[chunk], references[chunk]).cpu()

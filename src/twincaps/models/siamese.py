@@ -18,6 +18,7 @@ from twincaps.models.shapes import output_shape
 
 EMBEDDING_BATCH = 64
 COUPLES_AT_ONCE = 512  # few enough for local matching to stay in the processor's cache
+NUMBERS_AT_ONCE_ON_A_GPU = 2**25  # 128 MB of embeddings
 
 
 class Pooling(StrEnum):
@@ -110,6 +111,14 @@ class Siamese(nn.Module):
     def parameter_count(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
+    @property
+    def couples_at_once(self) -> int:
+        """The host waits after each block, and on a shared GPU it waits for the other jobs too."""
+        if self.device.type == "cpu":
+            return COUPLES_AT_ONCE
+        widest = max(self.embedding_size, 1024)  # a head's layers may be wider than its input
+        return max(COUPLES_AT_ONCE, NUMBERS_AT_ONCE_ON_A_GPU // widest)
+
     def as_input(self, pixels: Pixels) -> Tensor:
         return torch.tensor(pixels, device=self.device) / 255
 
@@ -125,8 +134,9 @@ class Siamese(nn.Module):
     @torch.no_grad()
     def scores(self, left: Tensor, right: Tensor) -> Tensor:
         """Calibrated logits (..., left, right), worked out in blocks of bounded size."""
-        columns = min(right.shape[-2], COUPLES_AT_ONCE // 8)
-        rows = max(1, COUPLES_AT_ONCE // columns)
+        couples = self.couples_at_once
+        columns = min(right.shape[-2], couples // 8)
+        rows = max(1, couples // columns)
         logits = torch.cat(
             [
                 torch.cat([self.head(ours, theirs) for theirs in right.split(columns, -2)], -1)
