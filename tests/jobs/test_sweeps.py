@@ -55,6 +55,16 @@ def test_a_failed_job_spares_the_others_and_a_second_sweep_skips_what_finished()
     assert "has already finished" in again.err and finished.stat().st_mtime_ns == before
 
 
+def test_rows_come_in_the_order_asked_for_whichever_job_began_first():
+    for rates in ("0.003", "0.001", "0.002,0.001"):
+        call(*SWEEP, *BARE, f"model.optimizer.lr={rates}").succeeded()
+    assert [re.search(r"lr=([\d.]+)", row["model"])[1] for row in table()] == [
+        "0.003",  # of an earlier command, so it keeps its place
+        "0.002",
+        "0.001",
+    ]
+
+
 class GlyphsThatNoteTheirGpu(Glyphs):
     def __init__(self, **settings):
         super().__init__(**settings)

@@ -23,25 +23,27 @@ WORTH_TIMING = 50  # steps; a shorter job is nearly all start-up
 SECONDS_TO_START_AND_REPORT = 15
 
 
-def announce_sweep(config: DictConfig, sweep: Path) -> None:
+def announce_sweep(config: DictConfig, sweep: Path) -> list[str]:
+    """Returns the names of its jobs, finished or not, in the order that they were asked for."""
     check_keys(config)
     if "search" in config and "test" in config.evaluation.splits:
         raise UsageError("A search never sees test data. Leave evaluation.splits at [validation].")
+    names: list[str] = []
     jobs: list[tuple[Config, Path]] = []
     # Hydra or the job itself will say what is wrong with one that cannot be planned.
     with suppress(HydraException, OmegaConfBaseException, TwincapsError):
         for overrides in _job_overrides(config):
             composed = hydra.compose("train", overrides)
-            folder = sweep / job_name(composed, overrides, sweep)
+            names.append(job_name(composed, overrides, sweep))
+            folder = sweep / names[-1]
             if not (folder / METRICS).exists():
                 jobs.append((training_config(composed, overrides), folder))
-    if not jobs:
-        return
     if any(_worth_timing(job) for job, _ in jobs):
         # In a process of its own, which gives back the GPU's memory when it ends.
         start(_time_and_say, jobs, environment={}).join()
-    else:
+    elif jobs:
         _say(len(jobs), 0)
+    return names
 
 
 def _job_overrides(config: DictConfig) -> list[list[str]]:

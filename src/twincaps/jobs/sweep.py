@@ -41,6 +41,7 @@ class Sweep(Callback):
 
     folder: ClassVar[Path | None] = None
     command: ClassVar[str] = "train"
+    planned: ClassVar[list[str]] = []
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         folder = Path(config.hydra.sweep.dir).resolve()
@@ -48,14 +49,14 @@ class Sweep(Callback):
             with command():
                 outputs = Outputs(folder, remedy="Choose another hydra.sweep.dir.")
                 outputs.check(files_among(SWEEP_FILES, folder), Source("report", [folder]))
-        Sweep.folder = folder
+        Sweep.folder, Sweep.planned = folder, []
         (folder / STOP).unlink(missing_ok=True)
         Sweep.command = "evaluate" if "model_path" in config else "train"
         if Sweep.command == "train":  # evaluations run in this process, and just stop
             for number in SIGNALS:
                 signal.signal(number, lambda number, _: write_whole(folder / STOP, str(number)))
             with command():  # Hydra would turn an error into a warning, and go on
-                announce_sweep(config, folder)
+                Sweep.planned = announce_sweep(config, folder)
 
     @classmethod
     @contextmanager
@@ -79,6 +80,8 @@ class Sweep(Callback):
             raise Stopped(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if cls.planned and (folder / SWEEP_JOBS).exists():
+            _put_in_order(folder / SWEEP_JOBS, cls.planned)
         if any(folder.rglob(CONFIG)):
             from twincaps.jobs.gathering import report_sweep
 
@@ -113,6 +116,13 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> N
             # Hydra would call it an error. The process that leads the sweep has the last word.
             if not _stop_signal(sweep):
                 raise
+
+
+def _put_in_order(jobs: Path, planned: list[str]) -> None:
+    """Jobs side by side begin in any order, and a report's rows and colours follow this list."""
+    listed, ours = dict.fromkeys(jobs.read_text("utf-8").splitlines()), dict.fromkeys(planned)
+    in_turn = (name for name in ours if name in listed)
+    write_whole(jobs, "".join(f"{next(in_turn) if name in ours else name}\n" for name in listed))
 
 
 def _device(config: Config, sweep: Path) -> AbstractContextManager[dict[str, str]]:
