@@ -1,6 +1,6 @@
 # What a data set may leave unsaid. It must add a name and a `_target_`, which gets its other keys.
 preparation: ink  # ink, raw or photo
-preparation_version: 3
+preparation_version: 4
 augmentation:
   degrees: 15
   stretch: 0.16

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from twincaps.pages.transcribing import transcribe
     from twincaps.recognition.recognizer import Match, Prediction, Recognizer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Line",
     "Match",

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -17,13 +18,18 @@ PARTIAL = re.compile(r"\.[0-9a-f]{12}\.partial(\..*)?")
 SECONDS_TO_SHOW_LIFE = 2
 
 
+def expanded(path: PathLike) -> str:
+    """With the home folder in place of a leading ~, and otherwise as it was typed."""
+    return os.path.expanduser(path)  # noqa: PTH111 (Path raises on ~unknown, and takes "" for ".")
+
+
 @contextmanager
 def replacing(target: PathLike, scratch: Path | None = None) -> Iterator[Path]:
     """Yield a path to write to, which takes the target's place and mode if the block succeeds.
 
     It lies in `scratch`, or beside the target, since a rename is atomic only on one file system.
     """
-    target = Path(target)
+    target = Path(expanded(target))
     partial = (scratch or target.parent) / f".{uuid.uuid4().hex[:12]}.partial{target.suffix}"
     try:
         partial.parent.mkdir(parents=True, exist_ok=True)
@@ -52,6 +58,22 @@ def as_bytes(content: str | bytes) -> bytes:
 def write_whole(target: PathLike, content: str | bytes) -> None:
     with replacing(target) as partial:
         partial.write_bytes(as_bytes(content))
+
+
+def sync(path: Path) -> None:
+    """Put a file's content, or a folder's list of files, on the disk itself."""
+    if sys.platform == "win32" and path.is_dir():  # which cannot be opened there
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # whose fsync leaves it in the drive's cache
+            import fcntl
+
+            with suppress(OSError):  # a network disk has no such call
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)
 
 
 def clear_partials(folder: Path) -> None:

@@ -24,6 +24,15 @@ def names_in_common_folder(paths: Iterable[str]) -> dict[str, str]:
     return {path: "/".join(own[-1 if is_apart else shared :]) for path, own in parts.items()}
 
 
+def shortest_tail(path: object, others: Iterable[object]) -> str:
+    """Its last part, with as few of its folders as tell it from the other paths."""
+    parts = PureWindowsPath(str(path)).parts
+    rivals = [PureWindowsPath(str(own)).parts for own in others if own and own != path]
+    lengths = range(1, len(parts) + 1)
+    count = next((n for n in lengths if all(own[-n:] != parts[-n:] for own in rivals)), len(parts))
+    return "/".join(part.strip("\\") for part in parts[-count:])
+
+
 def without_folders(value: Any, key: str = "") -> Any:
     """Settings, with each path cut down to its last part."""
     if isinstance(value, dict):

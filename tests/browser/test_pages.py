@@ -153,6 +153,7 @@ def test_lines_are_typed_one_after_another(page):
     expect(page.locator("#lines .typed")).to_have_count(2)
     page.reload()
     expect(fields.nth(2)).to_have_value(LINES[2] + "x")
+    press(page, "Escape")
     assert exported(page, "text").read_text().splitlines()[1:] == [LINES[1] + " <i>ſꝑ", LINES[2]]
 
     page.click("nav >> text=Book")

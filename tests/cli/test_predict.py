@@ -89,7 +89,7 @@ def test_enrolled_references_answer_as_their_folder_and_suit_another_model(finis
     model = finished_run / "model.safetensors"
     result = call("predict", "old.safetensors", "query.png", "--json", "--model", model)
     other = result.succeeded().records
-    assert "prepared by version 1, and this model has version 3" in result.err
+    assert "prepared by version 1, and this model has version 4" in result.err
     assert other[0]["label"] == "c01" and other[0]["score"] != expected[0]["score"]
 
 

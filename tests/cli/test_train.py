@@ -39,11 +39,11 @@ def test_a_run_leaves_its_files(finished_run):
 
 
 def test_the_config_chooses_the_preparations_version_unless_a_file_does(finished_run):
-    assert load_model(finished_run / "model.safetensors").preparation.version == 3
+    assert load_model(finished_run / "model.safetensors").preparation.version == 4
     assert shipped_model("twincaps_small", "experiment=ablation").preparation.version == 1
-    train(*TINY, "data.preparation_version=4").failed(1, "version 4")
+    train(*TINY, "data.preparation_version=5").failed(1, "version 5")
     asked = ("model_path=pretrained", "data.preparation_version=2")
-    call("evaluate", *asked).failed(2, "trained with the preparation version `3`")
+    call("evaluate", *asked).failed(2, "trained with the preparation version `4`")
 
 
 def test_evaluate_gives_the_same_figures_again(finished_run):

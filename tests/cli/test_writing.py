@@ -1,20 +1,26 @@
 """The one rule for writing files, and that no file to be passed on names the user's folders."""
 
+import os
 import shutil
+import sys
+import time
 import zipfile
 from pathlib import Path
 
 import pytest
 import torch
+from lxml import etree
 
 from tests.composing import SANS, chart, own_crop, printed
-from tests.harness import MICRO, call, twincaps
-from tests.makers import SMALL_DINO, class_folders, saved_backbone, tiny_model
+from tests.harness import MICRO, ROOT, call, started, twincaps
+from tests.makers import SMALL_DINO, class_folders, save_glyph, saved_backbone, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, files
 from twincaps.cli.main import parser
 from twincaps.data import Preparation
+from twincaps.formats import outputs
 from twincaps.models import Siamese, save_model
+from twincaps.pages.learning.learning import Learner
 
 FONT = f"{SANS} --characters=abdeot"
 # `{}` is the folder that the input comes from. Then a file that the command writes.
@@ -38,20 +44,22 @@ OTHERS = {"train", "evaluate", "serve", "verify"}
 
 
 @pytest.fixture(scope="module")
-def run_with_no_figures(tmp_path_factory):
+def two_runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bare")
-    call("train", *MICRO, "trainer.max_steps=1", f"hydra.run.dir={folder}").succeeded()
+    for seed, name in enumerate("ab"):
+        job = (*MICRO, "trainer.max_steps=1", f"seed={seed}", f"hydra.run.dir={folder / name}")
+        call("train", *job).succeeded()
     return folder
 
 
 @pytest.fixture
-def inputs(run_with_no_figures):
-    for folder, text in {"a": "a boat", "b": "to bed"}.items():
-        class_folders(f"{folder}/signs", classes=2, images=2)
+def inputs(two_runs):
+    for first, (folder, text) in enumerate({"a": "a boat", "b": "to bed"}.items()):
+        class_folders(f"{folder}/signs", classes=2, images=2, first=2 * first)
         printed(text).save(f"{folder}/001.png")
         chart([own_crop(each, size=72) for each in text if each != " "]).save(f"{folder}/chart.png")
-        shutil.copytree(run_with_no_figures, f"{folder}/run")
-        shutil.copy(run_with_no_figures / "model.safetensors", folder)
+        shutil.copytree(two_runs / folder, f"{folder}/run")
+        shutil.copy(two_runs / folder / "model.safetensors", folder)
 
 
 def everything():
@@ -88,6 +96,163 @@ def test_a_file_is_replaced_only_if_it_is_ours_unchanged_and_from_the_same_sourc
     assert str(Path.cwd()).encode() not in b"".join(
         map(Path.read_bytes, Path().rglob(".twincaps*"))
     )
+
+
+@pytest.mark.parametrize(("command", "written"), WRITERS, ids=lambda each: each[:10])
+def test_a_source_is_known_by_its_content_and_not_by_its_path(inputs, command, written):
+    shutil.copytree("a", "inbox")
+    call(*command.format("inbox").split()).succeeded()
+    Path("inbox").rename("renamed")
+    call(*command.format("renamed").split()).succeeded()
+    shutil.rmtree("renamed")
+    shutil.copytree("b", "renamed")
+    refused(*command.format("renamed").split(), cause="other files")
+
+
+@pytest.mark.parametrize("flags", ["--out=out --page-xml", "--html=out.html"])
+def test_lines_never_replace_a_transcription(inputs, flags):
+    call("transcribe", "--quick", *FONT.split(), "a/001.png", *flags.split()).succeeded()
+    refused("segment", "a/001.png", *flags.split(), cause="another kind of output")
+
+
+def test_a_reader_of_other_pages_is_kept(inputs):
+    command = ("learn", *FONT.split(), "--steps=1", "--out=out.reader")
+    call(*command, "--pages=a/001.png").succeeded()
+    refused(*command, "--pages=b/001.png", cause="other files")
+
+
+def test_a_folder_that_gains_or_loses_a_picture_is_the_same_source(inputs):
+    for change in (
+        lambda: None,
+        Path("a/signs/c00/0.png").unlink,
+        lambda: save_glyph("a/signs/new.png", 9),
+    ):
+        change()
+        call("enroll", "a/signs", "out.safetensors").succeeded()
+
+
+@pytest.mark.parametrize("page", ["a/001.png", "001.pdf"])
+def test_a_pages_mended_xml_is_read_into_its_own_folder(inputs, page):
+    printed("a boat\nto bed").save(page)
+    call("segment", page, "--out=out", "--page-xml").succeeded()
+    tree = etree.parse(xml := Path("out/001.page.xml"))
+    first, second = tree.iter("{*}TextLine")
+    second.addnext(first)
+    tree.write(xml)
+    mended = xml.read_bytes()
+    call("transcribe", "--quick", *FONT.split(), xml, "--out=out").succeeded()
+    assert Path("out/001.txt").read_text() == "to bed\na boat\n" and xml.read_bytes() == mended
+
+
+def test_each_xml_file_finds_its_own_picture(inputs):
+    for _ in range(2):
+        call("segment", "a/001.png", "b/001.png", "--out=out", "--page-xml", "--alto").succeeded()
+    for name, text in {
+        "001.page": "a boat",
+        "001-2.page": "to bed",
+        "001-2.alto": "to bed",
+    }.items():
+        read = call("transcribe", "--quick", *FONT.split(), f"out/{name}.xml").succeeded()
+        assert read.out == f"{text}\n"
+
+
+def test_the_record_of_version_1_is_understood():
+    shutil.copytree(ROOT / "tests/fixtures/format3/written", ".", dirs_exist_ok=True)
+    Path("record.txt").rename(".twincaps-outputs")
+    refused("segment", "leaf.png", "--out=.", "--alto", cause="another kind")
+    call("segment", "other.png", "--out=.").succeeded()
+    call("transcribe", "--quick", *FONT.split(), "leaf.png", "--out=.", "--alto").succeeded()
+    Path("leaf.page.xml").write_text("corrected")
+    refused(
+        "transcribe", "--quick", *FONT.split(), "leaf.png", "--out=.", "--page-xml", cause="changed"
+    )
+
+
+def test_an_edited_table_is_kept_and_named_by_a_report_and_by_a_sweep(not_about_figures):
+    sweep = ("train", "-m", *MICRO, "trainer.max_steps=1", "hydra.sweep.dir=sweep")
+    twincaps(*sweep, "seed=0").succeeded()
+    (table := Path("sweep/table.tex")).write_text("mine")
+    for result in (call("report", "sweep"), twincaps(*sweep, "seed=0,1")):
+        assert (
+            table.read_text() == "mine" and "table.tex has been changed" in result.succeeded().err
+        )
+    assert "| 2 |" in Path("sweep/table.md").read_text()
+    call("report", "sweep", "--overwrite").succeeded()
+    assert "tabular" in table.read_text()
+
+
+def closing_its_output():
+    reading, writing = os.pipe()
+    os.dup2(writing, 1)
+    os.close(reading)
+
+
+@pytest.mark.parametrize("cut_short", ["by its reader", "by a refusal"])
+def test_a_whole_page_is_never_replaced_by_a_part(inputs, cut_short):
+    command = ("transcribe", "--quick", *FONT.split(), "a/001.png", "b/001.png")
+    command += ("--out=out", "--html=out.html")
+    call(*command).succeeded()
+    whole = Path("out.html").read_bytes()
+    if cut_short == "by its reader":
+        result = twincaps(*command, prepare=closing_its_output).failed(141)
+    else:
+        Path("out/001.txt").write_text("corrected")
+        result = call(*command).failed(1)
+    assert Path("out.html").read_bytes() == whole and "out.html is kept" in result.err
+
+
+def test_a_part_is_replaced_while_a_page_stays_damaged(inputs):
+    Path("a/torn.png").write_text("damaged")
+    for characters in ("abot", "ab"):
+        asked = (SANS, f"--characters={characters}", "a/001.png", "a/torn.png", "--html=out.html")
+        call("transcribe", "--quick", *asked).failed(1, "1 of 2 pages could not be read")
+        assert (">t<" in Path("out.html").read_text()) == ("t" in characters)
+
+
+def waiting_before_it_renames():
+    """Each goes on once both have their file ready."""
+    write = Path.write_bytes
+
+    def waiting(path, content):
+        count = write(path, content)
+        Path(f"ready-{os.getpid()}").touch()
+        while len(list(Path().glob("ready-*"))) < 2:
+            time.sleep(0.01)
+        return count
+
+    Path.write_bytes = waiting
+    outputs.clear_partials = lambda folder: None  # it would take the other's for a dead one's
+
+
+def test_of_two_commands_that_write_one_name_one_wins_and_the_other_is_told(inputs):
+    with (
+        started("enroll", "a/signs", "out.safetensors", prepare=waiting_before_it_renames) as a,
+        started("enroll", "b/signs", "out.safetensors", prepare=waiting_before_it_renames) as b,
+    ):
+        results = {"c00": a.result(), "c02": b.result()}
+    (winner,) = [label for label, result in results.items() if result.code == 0]
+    assert winner in Recognizer.load("out.safetensors").labels
+    assert sum("Another command wrote" in result.err for result in results.values()) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="not even root can write in its /proc")
+def test_a_folder_that_cannot_be_written_to_is_found_before_the_learning(inputs, monkeypatch):
+    monkeypatch.setattr(Learner, "learnt", None)
+    call("learn", "a/signs", "--out=/proc/book.reader").failed(1, "Cannot write in /proc")
+
+
+def test_a_refused_page_is_not_said_to_be_unreadable(inputs):
+    Path("001.json").write_text("mine")
+    said = call("segment", "a/001.png", "--out=.").failed(1, "to keep the files that are there").err
+    assert "could not be read" not in said
+
+
+@pytest.mark.parametrize("name", ["reader", "references"])
+@pytest.mark.parametrize("length", [200, 30_000])
+def test_a_file_that_is_cut_off_is_said_to_be(inputs, name, length):
+    whole = (ROOT / f"tests/fixtures/format3/{name}.safetensors").read_bytes()
+    Path("cut").write_bytes(whole[:length])
+    assert "train" not in call("transcribe", "cut", "a/001.png").failed(1, "cut off").err
 
 
 def test_no_input_is_replaced_even_when_asked():
@@ -141,8 +306,6 @@ def test_a_folder_of_references_that_someone_has_sorted_is_kept(inputs):
 
 
 def dying_as_it_writes():
-    import os
-
     Path.replace = lambda *_: os.kill(os.getpid(), 9)
 
 

@@ -145,3 +145,20 @@ def test_strokes_along_two_sides_of_a_close_crop_are_no_border():
     ImageDraw.Draw(symbol).line([(0, 3), (86, 3), (86, 90)], 0, 8)
     ImageDraw.Draw(symbol).rectangle((15, 25, 62, 70), None, 0, 8)
     assert np.array_equal(*(Preparation("ink", 48, 48, version)(symbol) for version in (2, 3)))
+
+
+@pytest.mark.parametrize("pen", [2, 3])
+@pytest.mark.parametrize("shift", [0, 15])
+def test_a_square_inside_a_square_is_told_from_a_square(pen, shift):
+    inner = [(x / 3 + 80 + shift, y / 3 + 80) for x, y in BOX]
+    recognizer = Recognizer.load()
+    recognizer.add("one", drawn([inner], pen))
+    recognizer.add("two", drawn([BOX, inner], pen))
+    (found,) = recognizer.predict(drawn([BOX, inner], pen).rotate(2, Image.BILINEAR, fillcolor=255))
+    assert found.label == "two" and found.score > found.ranked[1].score + 3
+
+
+@pytest.mark.parametrize("character", range(6))
+def test_a_forms_box_still_goes(character):
+    page = stationery.boxed(glyph(character), np.random.default_rng(character))
+    assert likeness(Preparation("ink", 48, 48)(page), SECOND(glyph(character))) > 0.9

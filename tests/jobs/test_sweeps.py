@@ -3,7 +3,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +14,6 @@ from tests.harness import (
     BARE,
     BLANK_FIGURES,
     MICRO,
-    ROOT,
     TINY,
     call,
     cold,
@@ -94,17 +92,6 @@ def test_a_sweep_says_how_long_it_will_take():
         sweep.send_signal(signal.SIGINT)
         said = sweep.result().failed(130).err
     assert re.match(r"The sweep has 2 jobs to run. Expect about [\d.]+ hours", said)
-
-
-@pytest.mark.parametrize("release", ["format1", "format2"])
-def test_a_sweep_of_an_earlier_release_finds_its_jobs(release):
-    stopped = ROOT / "tests/fixtures" / release / "stopped"
-    job = shutil.copytree(stopped, "sweep/twincaps_small-seed0-1")
-    Path(job, "interrupted at (13, 0)").touch()
-    shutil.copy(f"{job}/checkpoints/last.ckpt", f"{job}/checkpoints/best.ckpt")
-    overrides = yaml.safe_load(Path(job, "config.yaml").read_text())["overrides"]
-    result = twincaps("train", "-m", *overrides, "hydra.sweep.dir=sweep").succeeded()
-    assert "Resuming from step" in result.err and metrics(job)["steps"] == 40
 
 
 def test_a_search_uses_validation_alone_and_prints_its_best_trial(monkeypatch):

@@ -181,7 +181,7 @@ def test_xml_with_text_is_typed_lines(reader, flag):
     printed("\n".join(TYPED[:2])).save("page.png")
     call("transcribe", reader, "page.png", "--out=.", flag).succeeded()
     (xml,) = Path().glob("*.xml")
-    learnt = learn(xml, steps=2).learnt
+    learnt = learn(xml, steps=2, checked=True).learnt
     labels = [*learnt.book.labels, " "]
     assert ["".join(labels[n] for n in x.classes) for x in learnt.lessons.lines] == TYPED[:2]
 

@@ -13,7 +13,7 @@ import pytest
 import torch
 import yaml
 
-from tests.harness import AWKWARD, BARE, ROOT, TINY, call, metrics, twincaps
+from tests.harness import AWKWARD, BARE, MICRO, ROOT, TINY, call, metrics, twincaps
 from tests.parts import Interrupt, callback
 from twincaps import Recognizer
 from twincaps.data import Preparation
@@ -24,6 +24,7 @@ from twincaps.models.line_finder import LineFinder
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
 FORMAT_3 = ROOT / "tests/fixtures/format3"
+FORMAT_4 = ROOT / "tests/fixtures/format4"
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
 SURROUNDED = ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png", "float.tif"]
 
@@ -94,16 +95,12 @@ def test_saved_references_with_a_checksum_and_line_finder_1_open():
     assert maps.baseline.std().item() == pytest.approx(expected["baseline"], rel=1e-3)
 
 
-def test_the_withdrawn_models_name_gives_the_upgrade_step():
-    for command in ("verify a b --model=", "evaluate model_path=", "train init="):
-        call(*f"{command}pretrained_v1".split()).failed(2, "no longer shipped. Use `pretrained`")
-
-
 @pytest.mark.parametrize("is_first_release", [False, True])
-def test_a_stopped_run_that_began_from_it_resumes_with_no_before_rows(is_first_release):
+def test_a_stopped_run_that_began_from_the_first_shipped_model_resumes(is_first_release):
     job = (*TINY, *BARE, "couples.classes=2", "init=pretrained", *callback(Interrupt, step=1))
     twincaps("train", *job, "hydra.run.dir=run").failed(143)
     config = yaml.safe_load(Path("run/config.yaml").read_text())
+    del config["release"], config["sources"]
     if is_first_release:
         del config["evaluation"]["more_ways"]
     else:
@@ -121,7 +118,7 @@ def test_split_1_is_read():
     assert [splits.count(name) for name in ("train", "validation", "test")] == [8, 6, 6]
 
 
-@pytest.mark.parametrize(("release", "preparation"), [(FORMAT_1, 1), (FORMAT_2, 2)])
+@pytest.mark.parametrize(("release", "preparation"), [(FORMAT_1, 1), (FORMAT_2, 2), (FORMAT_3, 3)])
 def test_a_stopped_run_resumes(release, preparation):
     shutil.copytree(release / "stopped", "run")
     shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")
@@ -134,10 +131,46 @@ def test_a_stopped_run_resumes(release, preparation):
     assert max(state["step"] for state in ended["optimizer_states"][0]["state"].values()) == 40
 
 
-@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2])
+@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2, FORMAT_3])
 def test_metrics_1_are_reported(release):
     call("report", release / "finished", "--out", "report").succeeded()
     with Path("report/results.csv").open() as file:
         reported = [float(row["accuracy"]) for row in csv.DictReader(file)]
     stored = [row["accuracy"] for row in metrics(release / "finished")["results"]]
     assert reported == pytest.approx(stored, abs=1e-5)
+
+
+def test_a_model_of_0_2_scores_as_its_run_did():
+    model = FORMAT_3 / "finished/model.safetensors"
+    call("evaluate", f"model_path={model}", "hydra.run.dir=again").succeeded()
+    now, then = (
+        [row["accuracy"] for row in metrics(x)["results"]] for x in ("again", model.parent)
+    )
+    assert now == pytest.approx(
+        then, abs=0.051
+    )  # one trial of 20, for another processor's rounding
+
+
+def test_a_run_of_0_2_that_began_from_the_shipped_model_keeps_its_preparation():
+    job = (*TINY, *BARE, "couples.classes=2", "init=pretrained", *callback(Interrupt, step=1))
+    twincaps("train", *job, "hydra.run.dir=run").failed(143)
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    config["data"]["preparation_version"], config["release"] = 3, "0.2.0"
+    Path("run/config.yaml").write_text(yaml.safe_dump(config))
+    call("train", "resume=run").succeeded()
+    assert metrics("run")["preparation"]["version"] == 3
+
+
+def test_a_stopped_job_of_a_sweep_goes_on_after_an_upgrade_changed_its_code():
+    sweep = ("train", "-m", *MICRO, "trainer.max_steps=4", *callback(Interrupt, step=2))
+    twincaps(*sweep, "hydra.sweep.dir=sweep").failed(143)
+    (file,) = Path("sweep").glob("*/config.yaml")
+    config = yaml.safe_load(file.read_text())
+    config["release"], config["sources"]["loss"] = "0.2.5", "other"
+    file.write_text(yaml.safe_dump(config))
+    assert "Resuming from step 2" in twincaps(*sweep, "hydra.sweep.dir=sweep").succeeded().err
+
+
+def test_preparation_4_gives_the_same_pixels():
+    pixels = Preparation("ink", 16, 16, 4).stacked([AWKWARD / "box.png", FORMAT_4 / "squares.png"])
+    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_4 / "pixels.npz")["ink"], atol=1)

@@ -116,3 +116,12 @@ def test_the_last_of_many_additions_costs_what_the_first_did():
             recognizer.add(label, glyph(0))
         costs.append(counted.numbers)
     assert costs[-1] == costs[0] > 0 and len(recognizer.labels) == 5
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_an_array_that_could_be_one_picture_or_several_is_refused(recognizer, count):
+    stack = np.stack([np.array(glyph(2, drawer=5).convert("L"))] * count)
+    with pytest.raises(TwincapsError, match=r"Pass list\(array\)"):
+        recognizer.predict(stack)
+    assert [each.label for each in recognizer.predict(list(stack))] == ["c02"] * count
+    assert len(recognizer.predict([stack[:3]] if count > 2 else stack[:1])) == 1

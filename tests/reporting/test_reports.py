@@ -12,8 +12,9 @@ from lxml import html
 
 from tests.harness import MICRO, call, metrics, rows
 from tests.makers import class_folders
+from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.pictures import Disagreement
-from twincaps.reporting.runs import find_runs, group_runs
+from twincaps.reporting.runs import find_runs
 from twincaps.reporting.table import Table
 
 
@@ -105,7 +106,7 @@ def test_the_latex_table_is_ready_for_a_paper(add_run):
     assert "| Images seen |" in out and "| 512,000 |" in out and "| 12 |" in out
     latex = Path("runs/table.tex").read_text()
     found = {line.split(" & ")[0]: line for line in latex.splitlines() if " & " in line}
-    assert found["koch"].count(r"\textbf{90.0}") == 3 and "textbf" not in found["sabour"]
+    assert found["koch"].count(r"\textbf{90.0}") == 4 and "textbf" not in found["sabour"]
     assert {"Chance", "Nearest pixels", "Modified Hausdorff"} < set(found)
     assert r"\caption{Results." in latex and r"\label{tab:results}" in latex
 

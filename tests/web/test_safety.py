@@ -166,7 +166,7 @@ def test_a_kill_leaves_no_migration_half_done(statement):
         assert server.result().code == -signal.SIGKILL
     assert dump("work") == dump("untouched")
     with opened() as tab:
-        assert len(tab.classes()) == 5 and dump("work")[1] == (2,)
+        assert len(tab.classes()) == 5 and dump("work")[1] == (3,)
 
 
 def test_workspace_2_opens_whole():

@@ -5,11 +5,14 @@ from argparse import Namespace
 from twincaps.cli.answers import Failure, Query
 from twincaps.cli.inputs import each_page, each_scan, opened_segmenter
 from twincaps.cli.model_commands import opened
-from twincaps.cli.page_files import stem_of
 from twincaps.cli.reference_folder import Classes, ReferenceFolder
+from twincaps.data.layouts.pictures import page_stem
 from twincaps.errors import TwincapsError
-from twincaps.formats.outputs import Source
-from twincaps.formats.picture_files import page_paths
+from twincaps.formats.output_record import (
+    Source,
+    contents,
+)
+from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.discovery import Found, find_symbols, kinds_of
 from twincaps.pages.alphabets.labels import read_labels
@@ -21,7 +24,9 @@ from twincaps.reporting.escaping import for_terminal
 
 def cut(arguments: Namespace) -> None:
     inputs = [arguments.chart, *filter(None, [arguments.labels])]
-    folder = ReferenceFolder(arguments, Source("cut", inputs), inputs)
+    folder = ReferenceFolder(
+        arguments, Source("cut", inputs, contents([arguments.chart]), contents(inputs)), inputs
+    )
     pictures = []
     for rows in each_page(arguments.chart, lambda _, picture: cut_chart(picture)):
         if isinstance(rows, Failure):
@@ -42,13 +47,14 @@ def cut(arguments: Namespace) -> None:
 
 def discover(arguments: Namespace) -> None:
     paths, symbols, failed = page_paths(arguments.pages), [], 0
-    folder = ReferenceFolder(arguments, Source("discover", arguments.pages), paths)
+    source = Source("discover", arguments.pages, contents(pictures_of(paths)))
+    folder = ReferenceFolder(arguments, source, paths)
     model, _ = opened(arguments.model, arguments)
 
     segmenter = opened_segmenter(arguments)
 
     def find(query: Query, scan: Scan) -> list[Found]:
-        name = stem_of(query.path)[:40] + (f"-p{query.page}" if query.page else "")
+        name = page_stem(query.path)[:40] + (f"-p{query.page}" if query.page else "")
         page = segmenter.page(scan)
         for warning in page.warnings:
             log.warning("%s: %s", for_terminal(str(query)), warning)

@@ -52,7 +52,7 @@ class Page(Output):
             total=self._total,
             failures=self._failures,
         )
-        self._file.write(page)
+        self._file.write(page, part=self._total if self._failures else 0)
 
 
 def _address(pixels: Pixels) -> str:

@@ -44,6 +44,7 @@ class Answer:
 class Failure:
     query: Query
     error: str
+    is_refusal: bool = False  # it could be read, but its results may not be written
 
     def record(self) -> dict[str, Any]:
         return self.query.record() | {"error": self.error}

@@ -6,9 +6,14 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.output_record import (
+    Source,
+    contents,
+)
+from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     CONFIG,
+    METRICS,
     MODEL,
     RUN_FILES,
     Config,
@@ -18,8 +23,12 @@ from twincaps.formats.run_folder import (
     write_config,
 )
 from twincaps.formats.shipped import model_path
+from twincaps.jobs.config_keys import check_effects
+from twincaps.jobs.model_keys import with_file_settings
 from twincaps.jobs.resolving import resolved
 from twincaps.jobs.sources import source_digests
+
+OF_THE_TRAINING = ("images_seen", "loss", "augmentation")
 
 
 def main() -> None:
@@ -34,12 +43,18 @@ def evaluate(hydra_config: DictConfig) -> None:
         )
     if (folder / CONFIG).exists() and "model_path" not in read_config(folder):
         raise UsageError(f"{folder} holds a training run. Choose another hydra.run.dir.")
-    config = _with_defaults_from_run(config)
-    given = [model_path(str(config["model_path"])), Path(str(config["data"].get("path") or folder))]
-    origin = Source(f"evaluate {config['data']['name']}", given)
-    outputs = Outputs(folder, given, hydra_app.in_sweep(), "Choose another hydra.run.dir.")
+    config = with_file_settings(_with_defaults_from_run(config), "model_path", typed_keys(config))
+    check_effects(config, ())
+    model_file, data = model_path(str(config["model_path"])), config["data"]
+    given = [model_file, Path(str(data.get("path") or folder))]
+    pictures = contents([given[1], *given[1].rglob("*")] if data.get("path") else [])
+    origin = Source(f"evaluate {data['name']}", given, contents([model_file]), pictures)
+    remedy = "Choose another hydra.run.dir, or for a sweep another hydra.sweep.dir."
+    outputs = Outputs(folder, given, remedy=remedy, is_own=hydra_app.in_sweep())
     outputs.check(files_among(RUN_FILES, folder), origin)
 
+    from twincaps.formats.metrics import Findings
+    from twincaps.formats.model_file import load_model
     from twincaps.jobs import assembly, kept_split
     from twincaps.jobs.finish import describe, finish
     from twincaps.jobs.loggers import other_loggers, tracking
@@ -47,7 +62,7 @@ def evaluate(hydra_config: DictConfig) -> None:
 
     accelerator = config.pop("trainer")["accelerator"]
     device = pick_device(accelerator)
-    model, source = assembly.stored_model(config, "model_path"), assembly.data_source(config)
+    model, source = load_model(model_file, config["trust"]), assembly.data_source(config)
     loggers, run = other_loggers(config, folder), Path(str(config["model_path"])).parent
     with tracking(config, folder, model.name) as tracker:
         kept_split.restore(source, run)
@@ -57,7 +72,10 @@ def evaluate(hydra_config: DictConfig) -> None:
             suite.validation.calibrate(model.to(device))
         findings = suite.run(model.to(device))
         findings.about = describe(config, model, source, suite, device)
-        findings.about["sources"] = source_digests(config | {"training": None} | model.blueprints)
+        findings.about["sources"] = source_digests(config)
+        if "training" in config and (run / METRICS).exists():
+            trained = Findings.load(run).about
+            findings.about |= {key: trained[key] for key in OF_THE_TRAINING if key in trained}
         write_config(folder, config)
         finish(findings, folder, tracker, loggers)
     written = files_among(RUN_FILES, folder)

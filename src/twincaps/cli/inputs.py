@@ -2,14 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, TypeVar
 
 from PIL import Image
 
 from twincaps.cli.answers import Failure, Query
-from twincaps.data.layouts.files import is_xml, read_layout
 from twincaps.errors import ImageError, OutputRefused, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.picture_files import is_folder
@@ -44,12 +42,6 @@ def input_files(arguments: Namespace, index: Index) -> list[PathLike]:
     """Those that `opened_index` read."""
     given = [model_path(arguments.model), arguments.references, arguments.references / FILE_NAME]
     return [*given, *index.references.names]
-
-
-def named_pictures(paths: list[str]) -> Iterator[PathLike]:
-    for path in filter(is_xml, paths):
-        with suppress(ImageError):  # reading it will say so
-            yield read_layout(Path(path)).picture
 
 
 def opened_segmenter(arguments: Namespace) -> "Segmenter":
@@ -88,6 +80,6 @@ def _each(
                 try:
                     yield work(query, page())
                 except (ImageError, OutputRefused) as error:
-                    yield Failure(query, f"{query}: {error}")
+                    yield Failure(query, f"{query}: {error}", isinstance(error, OutputRefused))
     except ImageError as error:
         yield Failure(Query(path, None), f"{path}: {error}")

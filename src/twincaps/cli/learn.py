@@ -2,10 +2,13 @@
 
 from argparse import Namespace
 
-from twincaps.cli.inputs import named_pictures
 from twincaps.formats.network_file import load_network
-from twincaps.formats.outputs import OutputFile, Source
-from twincaps.formats.picture_files import page_paths
+from twincaps.formats.output_record import (
+    Source,
+    contents,
+)
+from twincaps.formats.outputs import OutputFile
+from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.formats.reader_file import reader_bytes
 from twincaps.formats.shipped import model_path, network_path
 from twincaps.models.allocator import keep_freed_memory
@@ -19,17 +22,26 @@ from twincaps.reporting.escaping import for_terminal
 def learn(arguments: Namespace) -> None:
     device, pages = pick_device(arguments.device), page_paths(arguments.pages)
     opened = opened_sources(
-        arguments.sources, arguments.characters, arguments.model, device, arguments.trust
+        arguments.sources,
+        arguments.characters,
+        arguments.model,
+        device,
+        arguments.trust,
+        arguments.checked,
     )
     inputs = [
         *opened.files,
         *pages,
-        *named_pictures([*pages, *map(str, opened.typed.pages)]),
+        *pictures_of([*pages, *map(str, opened.typed.pages)]),
         model_path(arguments.model),
         network_path("line_finder", arguments.line_finder),
         network_path("line_reader", arguments.line_reader),
     ]
-    out = OutputFile(arguments.out, Source("learn", arguments.sources), inputs, arguments.overwrite)
+    # Typed text is left out, since correcting it makes no other book.
+    texts = {*opened.typed.texts}
+    members = contents(pictures_of(str(each) for each in opened.files if each not in texts))
+    source = Source("learn", arguments.sources, contents(pictures_of(pages)), members)
+    out = OutputFile(arguments.out, source, inputs, arguments.overwrite)
     finder = load_network(LineFinder, arguments.line_finder).to(device)
     keep_freed_memory()
     learner = Learner(finder, arguments.direction, arguments.steps, arguments.line_reader)

@@ -7,9 +7,11 @@ from pkgutil import resolve_name
 
 from twincaps import __version__
 from twincaps.console import command
+from twincaps.files import expanded
 from twincaps.startup import loaded
 
 HYDRA_COMMANDS = {"train": "train a model and evaluate it", "evaluate": "score a model file"}
+NO_PATHS = ("characters", "baseline")
 EPILOG = """\
 train and evaluate take Hydra overrides, group=option and key=value:
   model       twincaps_small, twincaps, koch, sabour, deepcaps1, deepcaps2, stacked,
@@ -47,8 +49,17 @@ def main() -> None:
         resolve_name(f"twincaps.cli.{name}:main")()
         return
     arguments = parser().parse_args()
+    for name, value in vars(arguments).items():
+        setattr(arguments, name, value if name in NO_PATHS else _with_home(value))
     with command():
         loaded(f"twincaps.cli.{arguments.function}")(arguments)
+
+
+def _with_home(value: object) -> object:
+    """A shell leaves the ~ in --out=~/x, and in quotes."""
+    if isinstance(value, list):
+        return list(map(_with_home, value))
+    return type(value)(expanded(value)) if isinstance(value, str | Path) else value
 
 
 def parser() -> argparse.ArgumentParser:
@@ -147,6 +158,11 @@ def parser() -> argparse.ArgumentParser:
         help="with no text, to teach itself from",
     )  # fmt: skip
     learn.add_argument("--characters", metavar="TEXT", help="which to take from a font")
+    learn.add_argument(
+        "--checked",
+        action="store_true",
+        help="learn too from lines of XML that are still as twincaps read them",
+    )
     _add_direction(learn, None)
     _page_arguments(
         add(

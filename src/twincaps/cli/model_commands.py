@@ -8,7 +8,11 @@ from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
 from twincaps.formats.model_file import load_with_references, model_file
-from twincaps.formats.outputs import OutputFile, Source
+from twincaps.formats.output_record import (
+    Source,
+    contents,
+)
+from twincaps.formats.outputs import OutputFile
 from twincaps.formats.references import References
 from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
@@ -29,7 +33,7 @@ def verify(arguments: Namespace) -> None:
 
 
 def enroll(arguments: Namespace) -> None:
-    classes, out = _classes(arguments, Source("enroll", [arguments.folder]))
+    classes, out = _classes(arguments, "enroll", [])
     model, _ = opened(arguments.model, arguments)
     references = read_folder(arguments.folder, model, classes)
     out.write(model_file(model, references))
@@ -40,8 +44,7 @@ def enroll(arguments: Namespace) -> None:
 def calibrate(arguments: Namespace) -> None:
     from twincaps.recognition import calibrating
 
-    source = Source("calibrate", [arguments.folder, model_path(arguments.model)])
-    classes, out = _classes(arguments, source)
+    classes, out = _classes(arguments, "calibrate", [model_path(arguments.model)])
     samples = [Sample.of_file(path, label) for label, paths in classes.items() for path in paths]
     model, references = opened(arguments.model, arguments)
     images, skipped = prepare_samples(samples, model.preparation)
@@ -74,8 +77,10 @@ def calibrate(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     from twincaps.recognition.onnx_export import onnx_file
 
-    source = Source("export", [model_path(arguments.model)])
-    out = OutputFile(arguments.out, source, [model_path(arguments.model)], arguments.overwrite)
+    given = [model_path(arguments.model)]
+    out = OutputFile(
+        arguments.out, Source("export", given, contents(given)), given, arguments.overwrite
+    )
     out.write(onnx_file(opened(arguments.model, arguments)[0]))
     print(f"Saved {arguments.out}")
 
@@ -85,8 +90,11 @@ def opened(path: PathLike | None, arguments: Namespace) -> tuple[Siamese, Refere
     return model.to(pick_device(arguments.device)), references
 
 
-def _classes(arguments: Namespace, source: Source) -> tuple[dict[str, list[Path]], OutputFile]:
+def _classes(
+    arguments: Namespace, kind: str, models: list[Path]
+) -> tuple[dict[str, list[Path]], OutputFile]:
     classes = images_by_class(arguments.folder)
-    inputs = [model_path(arguments.model), arguments.folder / FILE_NAME]
-    inputs += [path for paths in classes.values() for path in paths]
+    pictures = [path for paths in classes.values() for path in paths]
+    source = Source(kind, [arguments.folder, *models], contents(models), contents(pictures))
+    inputs = [model_path(arguments.model), arguments.folder / FILE_NAME, *pictures]
     return classes, OutputFile(arguments.out, source, inputs, arguments.overwrite)

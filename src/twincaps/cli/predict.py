@@ -10,7 +10,11 @@ from PIL import Image
 from twincaps.cli import answers
 from twincaps.cli.inputs import each_page, input_files, opened_index
 from twincaps.errors import TwincapsError
-from twincaps.formats.outputs import OutputFile, Source
+from twincaps.formats.output_record import (
+    Source,
+    contents,
+)
+from twincaps.formats.outputs import OutputFile
 from twincaps.formats.picture_files import picture_files
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
@@ -29,8 +33,9 @@ def predict(arguments: Namespace) -> None:
     if arguments.html:
         from twincaps.cli.answer_page import Page
 
-        source, inputs = Source("predict", arguments.queries), input_files(arguments, index)
-        file = OutputFile(arguments.html, source, [*inputs, *queries], arguments.overwrite)
+        source = Source("predict", arguments.queries, members=contents(queries))
+        inputs = [*input_files(arguments, index), *queries]
+        file = OutputFile(arguments.html, source, inputs, arguments.overwrite, is_extra=True)
         outputs.append(Page(file, index.references, queries))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())

@@ -42,7 +42,7 @@ class ProofPage:
             shown["type_size"] = min(np.median(sides or [1]) / 2, max(page.size) / 40)
         self._pages.append(shown)
 
-    def write(self) -> None:
+    def write(self, is_whole: bool) -> None:
         if not self._pages:
             return
         values = {"pages": self._pages, "direction": self._direction}
@@ -52,7 +52,7 @@ class ProofPage:
             )
         else:
             page = web_page("layout.html", title="Lines", **values)
-        self._file.write(page)
+        self._file.write(page, part=0 if is_whole else len(self._pages))
 
 
 def _shown(line: Line, grey: Image.Image) -> dict[str, Any]:

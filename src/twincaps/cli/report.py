@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import METRICS, SWEEP_JOBS
 from twincaps.jobs.gathering import gather
 
@@ -20,9 +20,8 @@ def report(arguments: Namespace) -> None:
             f"{out} is a run's folder, with a report of its own. Choose another --out."
         )
     is_its_own = is_one_sweep and (out / SWEEP_JOBS).exists() and out.samefile(first)
-    outputs = Outputs(out, arguments.folders, arguments.overwrite or is_its_own)
-    source = Source("report", arguments.folders)
-    series, _ = gather(arguments.folders, outputs, source, arguments.baseline)
+    outputs = Outputs(out, arguments.folders, arguments.overwrite, is_own=is_its_own)
+    series, _ = gather(arguments.folders, outputs, arguments.baseline)
     for run in (run for one in series for run in one.runs):
         if run.problem.startswith(("failed", "unreadable")):
             raise TwincapsError(f"{run.folder} {run.problem}")

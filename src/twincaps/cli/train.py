@@ -12,7 +12,10 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import AlreadyReported, Stopped, TwincapsError, UsageError
-from twincaps.formats.outputs import Outputs, Source
+from twincaps.formats.output_record import (
+    Source,
+)
+from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     METRICS,
     MODEL,
@@ -21,12 +24,13 @@ from twincaps.formats.run_folder import (
     Config,
     files_among,
     read_config,
+    typed_keys,
     validation_score,
     write_config,
 )
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.processes import run_ranks
-from twincaps.jobs.resolving import training_config, with_overlay
+from twincaps.jobs.resolving import FINE_TUNING, training_config, with_overlay
 from twincaps.jobs.sweep import run_sweep_job
 from twincaps.progress import log
 from twincaps.startup import job_runner
@@ -40,13 +44,16 @@ def main() -> None:
 def train(hydra_config: DictConfig) -> float:
     """The validation score is what a sweeper searches on."""
     _refuse_torchrun()
-    folder, config = hydra_app.output_folder(), training_config(hydra_config, hydra_app.overrides())
+    folder, primary = hydra_app.output_folder(), str(HydraConfig.get().job.config_name)
+    config = training_config(hydra_config, hydra_app.overrides(), primary)
     if hydra_app.in_sweep():
         if config["resume"]:
             raise UsageError("To go on with a sweep, run it again with the same hydra.sweep.dir.")
         sweep = HydraConfig.get()
         run_sweep_job(folder, config, Path(sweep.sweep.dir).resolve(), sweep.launcher._target_)
         return validation_score(folder)
+    if config["jobs_per_gpu"] != 1 and "jobs_per_gpu" in typed_keys(config):
+        raise UsageError("jobs_per_gpu has no effect on a single run. Add -m, or leave it out.")
     if config["resume"]:
         with suppress(OSError):
             folder.rmdir()  # Hydra made it; it is empty unless it is the run's own
@@ -63,7 +70,7 @@ def train(hydra_config: DictConfig) -> float:
         found = files_among(RUN_FILES, folder)  # first: another node may yet write the config
         if not _is_an_attempt(folder):
             outputs = Outputs(folder, remedy="Choose another hydra.run.dir.")
-            outputs.check(found, Source("train", []))
+            outputs.check(found, Source("train"))
         (folder / SPLIT).unlink(missing_ok=True)  # of an attempt that never trained
         write_config(folder, config)
     try:
@@ -111,8 +118,11 @@ def _resumed(request: Config) -> tuple[Path, Config]:
     new = [
         o
         for o in request["overrides"]
-        if o not in config["overrides"] and not o.startswith("resume=")
+        if o not in config["overrides"] and not o.startswith(("resume=", FINE_TUNING))
     ]
     if new:
-        log.info("Note: a resumed run keeps its own config, so %s is ignored.", " ".join(new))
+        raise UsageError(
+            f"A resumed run keeps its own config, so {' '.join(new)} would have no effect. Leave "
+            "that out. To train on with other settings, begin a new run with `init`."
+        )
     return folder, config

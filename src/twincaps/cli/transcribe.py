@@ -9,7 +9,6 @@ from twincaps.cli.answers import Failure, Query
 from twincaps.cli.inputs import (
     each_scan,
     input_files,
-    named_pictures,
     opened_index,
     opened_segmenter,
 )
@@ -18,8 +17,14 @@ from twincaps.cli.proof_page import ProofPage
 from twincaps.cli.truths import Truths
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
-from twincaps.formats.outputs import OutputFile, Source
-from twincaps.formats.picture_files import page_paths
+from twincaps.formats.output_record import (
+    LAYOUT,
+    PROOF,
+    Source,
+    contents,
+)
+from twincaps.formats.outputs import OutputFile
+from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.formats.reader_file import is_reader
 from twincaps.formats.shipped import network_path
 from twincaps.models.allocator import keep_freed_memory
@@ -37,7 +42,7 @@ from twincaps.reporting.escaping import for_terminal
 
 
 def transcribe(arguments: Namespace) -> None:
-    paths = _paths(arguments)
+    paths = _paths(arguments, takes_xml=True)
     if arguments.out and arguments.truth and arguments.out.resolve() == arguments.truth.resolve():
         raise UsageError("--out would write over the true texts. Choose another folder.")
     taught: Reader | Index
@@ -86,13 +91,14 @@ def _refuse_with_a_reader(arguments: Namespace) -> None:
 
 
 def segment(arguments: Namespace) -> None:
-    _read_all(arguments, _paths(arguments), [], opened_segmenter(arguments).read, None, None)
+    paths = _paths(arguments, takes_xml=False)
+    _read_all(arguments, paths, [], opened_segmenter(arguments).read, None, None)
 
 
-def _paths(arguments: Namespace) -> list[str]:
+def _paths(arguments: Namespace, takes_xml: bool) -> list[str]:
     if (arguments.page_xml or arguments.alto) and not arguments.out:
         raise UsageError("--page-xml and --alto write a file for each page. Add --out DIR.")
-    return page_paths(arguments.pages)
+    return page_paths(arguments.pages, takes_xml)
 
 
 def _read_all(
@@ -106,20 +112,19 @@ def _read_all(
     inputs = [
         *inputs,
         *paths,
-        *named_pictures(paths),
+        *(pictures := pictures_of(paths)),
         network_path("line_finder", arguments.line_finder),
     ]
     files = PageFiles(arguments, paths, inputs, spelling) if arguments.out else None
     proof = None
     if arguments.html:
-        file = OutputFile(
-            arguments.html, Source("pages", arguments.pages), inputs, arguments.overwrite
-        )
+        source = Source(PROOF if spelling else LAYOUT, arguments.pages, contents(pictures))
+        file = OutputFile(arguments.html, source, inputs, arguments.overwrite, is_extra=True)
         proof = ProofPage(file, paths, arguments.direction, spelling)
 
     def work(query: Query, scan: Scan) -> tuple[Query, Transcription]:
         if files:
-            files.check(query)
+            files.check(query, scan)
         page = read(scan, query.path, query.page or 1)
         if files:
             files.write(query, page, scan)
@@ -127,7 +132,8 @@ def _read_all(
             proof.add(query, page, scan.picture)
         return query, page
 
-    failed = total = 0
+    failed = refused = total = 0
+    is_whole = False
     try:
         with progress_bar("Transcribing" if spelling else "Finding lines", len(paths)) as bar:
             for path in paths:
@@ -136,7 +142,7 @@ def _read_all(
                     total, bar.total = total + 1, bar.total + bool(number)
                     bar.clear()
                     if isinstance(found, Failure):
-                        failed += 1
+                        failed, refused = failed + 1, refused + found.is_refusal
                         _print_failure(found, arguments.json)
                     else:
                         _print(*found, arguments.json, spelling, is_first=total == failed + 1)
@@ -144,13 +150,19 @@ def _read_all(
                     bar.update()
                 if truths:
                     truths.count(path, pages)
+        is_whole = not failed
     finally:
         if proof:
-            proof.write()
+            proof.write(is_whole)
     if truths:
         truths.say_total()
     if failed:
-        raise TwincapsError(f"{failed:,} of {total:,} pages could not be read.")
+        fates = {
+            "could not be read": failed - refused,
+            "were left out, to keep the files that are there": refused,
+        }
+        said = (f"{count:,} of {total:,} pages {fate}." for fate, count in fates.items() if count)
+        raise TwincapsError(" ".join(said))
 
 
 def _print_failure(failure: Failure, as_json: bool) -> None:

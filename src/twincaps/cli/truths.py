@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from twincaps.cli.page_files import stem_of
+from twincaps.data.layouts.pictures import page_stem
 from twincaps.errors import UsageError
 from twincaps.pages.export.truth import errors, true_symbols
 from twincaps.pages.reading.spelling import Spelling
@@ -14,7 +14,7 @@ from twincaps.reporting.escaping import for_terminal
 
 class Truths:
     def __init__(self, folder: Path, paths: list[str], spelling: Spelling) -> None:
-        named = {path: folder / f"{stem_of(path)}.txt" for path in paths}
+        named = {path: folder / f"{page_stem(path)}.txt" for path in paths}
         self.files = {path: file for path, file in named.items() if file.is_file()}
         if not self.files:
             raise UsageError(

@@ -1,9 +1,9 @@
-"""Hydra would read the folder 2024_03 as the number 202403. A path is what was typed."""
+"""Hydra would read the folder 2024_03 as the number 202403, and refuse ~/run."""
 
 import re
 
 PATH_KEY = re.compile(r"\+*(.*[._/])?(path|dir|subdir|init|resume|name|project|weights)")
-NOT_TEXT = re.compile(r"[+-]?([\d_.]+(e[+-]?[\d_]+)?|inf|nan)|true|false", re.IGNORECASE)
+NOT_TEXT = re.compile(r"[+-]?([\d_.]+(e[+-]?[\d_]+)?|inf|nan)|true|false|~.*", re.IGNORECASE)
 
 
 def with_paths_quoted(arguments: list[str]) -> list[str]:

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import os
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from twincaps.data.image_set import ImageSet
 from twincaps.data.locations import cache_folder
 from twincaps.data.sample import Sample
 from twincaps.errors import ImageError, TwincapsError
-from twincaps.files import replacing, write_whole
+from twincaps.files import expanded, replacing, write_whole
+from twincaps.images.decoding import ImageInput, decode
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.progress import log, progress_bar
 
@@ -42,9 +45,32 @@ def prepared_again(images: ImageSet, preparation: Preparation) -> ImageSet:
     return replace(images, store=store, rows=np.arange(len(images)))
 
 
+def pictures_digest(images: ImageSet) -> str:
+    """Equal for sets of the same pictures in the same classes, however they are prepared."""
+    key = _digest([(sample.name, sample.stamp, sample.label) for sample in images.samples])
+    with suppress(OSError):
+        if len(kept := (cache_folder() / f"{key}.pictures").read_text("ascii", "replace")) == 16:
+            return kept
+    found = _digest(sorted((str(x.label), _content(x.read())) for x in images.samples))[:16]
+    with suppress(TwincapsError):
+        write_whole(cache_folder() / f"{key}.pictures", found)
+    return found
+
+
+def _content(picture: ImageInput) -> str:
+    if isinstance(picture, str | os.PathLike):
+        picture = Path(expanded(picture)).read_bytes()
+    content = picture if isinstance(picture, bytes) else decode(picture).tobytes()
+    return hashlib.sha256(content).hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:24]
+
+
 def _cached(samples: Sequence[Sample], preparation: Preparation) -> tuple[Pixels, Skipped]:
-    key = json.dumps([repr(preparation), [(sample.name, sample.stamp) for sample in samples]])
-    path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.uint8"
+    key = _digest([repr(preparation), [(sample.name, sample.stamp) for sample in samples]])
+    path = cache_folder() / f"{key}.uint8"
     shape = (len(samples), *preparation.shape)
     if found := _read(path, shape):
         return found

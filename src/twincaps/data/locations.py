@@ -5,10 +5,14 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from twincaps.files import expanded
+
 
 def data_folder() -> Path:
-    return Path(os.environ.get("TWINCAPS_DATA") or user_cache_path("twincaps") / "data")
+    return Path(expanded(os.environ.get("TWINCAPS_DATA") or user_cache_path("twincaps") / "data"))
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("TWINCAPS_CACHE") or user_cache_path("twincaps") / "arrays")
+    return Path(
+        expanded(os.environ.get("TWINCAPS_CACHE") or user_cache_path("twincaps") / "arrays")
+    )

@@ -41,7 +41,11 @@ def paired_interval(first: Counts, second: Counts) -> tuple[float, float]:
     by_class = np.square(first.residuals.mean(0) - second.residuals.mean(0)).sum()
     # The noise is in the spread of the seeds too, and is counted there.
     of_classes = max(0.0, by_class - first.noise - second.noise)
-    return interval(first.accuracies, second.accuracies, of_classes, len(first.trials) - 1)
+    low, high = interval(first.accuracies, second.accuracies, of_classes, len(first.trials) - 1)
+    if high - low > 1e-9:
+        return low, high
+    reach = 3 / first.trials.sum()  # the rule of three, since no seed and no class showed a spread
+    return _possible(low - reach, high + reach)
 
 
 def interval(
@@ -59,4 +63,8 @@ def interval(
     with np.errstate(divide="ignore"):
         freedom = min(variance**2 / (variances**2 / freedoms).sum(), freedoms[:2].sum())
     reach = float(stats.t.ppf(0.975, freedom) * np.sqrt(variance))
-    return difference - reach, difference + reach
+    return _possible(difference - reach, difference + reach)
+
+
+def _possible(low: float, high: float) -> tuple[float, float]:
+    return max(-1.0, float(low)), min(1.0, float(high))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from twincaps.data.cache import prepared_again
+from twincaps.data.cache import pictures_digest, prepared_again
 from twincaps.data.image_set import ImageSet
 from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
@@ -51,9 +51,13 @@ class Suite:
         self.splits = (
             {(name, "validation"): self.validation} if "validation" in settings.splits else {}
         )
-        self.official_runs = None
-        if "test" not in settings.splits:
-            return
+        self.official_runs: ImageSet | None = None
+        if "test" in settings.splits:
+            self._add_test(source, limits)
+        self.digests = self._digests()
+
+    def _add_test(self, source: DataSource, limits: Limits) -> None:
+        name, preparation, settings = self.name, self.preparation, self.settings
         test = source.load("test", preparation)
         if gives_trials(test) or not self.splits:
             self.splits[name, "test"] = HeldOut(test, settings, limits, f"the test split of {name}")
@@ -73,11 +77,11 @@ class Suite:
         """The points of the curves that summaries show."""
         return {"ways": self.settings.ways, "more_ways": list(self.settings.more_ways)}
 
-    @property
-    def class_digest(self) -> str:
-        """Equal for runs that met the same classes, however the pictures were prepared."""
-        final = self.splits.get((self.name, "test"), self.validation)
-        return hashlib.sha256(repr(final.images.class_names).encode()).hexdigest()[:16]
+    def _digests(self) -> dict[str, str]:
+        """Of the final split. They are equal however its pictures were prepared."""
+        images = self.splits.get((self.name, "test"), self.validation).images
+        classes = hashlib.sha256(repr(images.class_names).encode()).hexdigest()[:16]
+        return {"classes": classes, "pictures": pictures_digest(images)}
 
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""

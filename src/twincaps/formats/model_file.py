@@ -68,7 +68,7 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
     except (SafetensorError, OSError, UsageError, *MALFORMED) as error:
         raise TwincapsError(
             f"{path} is damaged, or is not a twincaps model file "
-            f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or train a new one."
+            f"({type(error).__name__}: {str(error)[:200]}). Copy it again, or make it anew."
         ) from error
 
 

@@ -1,46 +1,29 @@
 """The one rule for every command that writes files.
 
-An output may replace a file only if twincaps wrote it, from the same source, and nobody has changed
-it since. `--overwrite` lifts that. An input is never replaced.
-
-A hidden ledger in the folder has a line for each file that was written: digests of its name, its
-source and its content. Lines are only added, and before the file is in place, so commands may run
-side by side or be killed.
+An output may replace a file only if twincaps wrote it, as the same kind of output and from the same
+source, and nobody has changed it since. `--overwrite` lifts that. An input is never replaced, nor a
+whole file by a part, nor what another command has just written.
 """
 
-import hashlib
-import os
-from collections import defaultdict
+import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
-from twincaps.errors import OutputRefused
+from twincaps.errors import OutputRefused, TwincapsError
 from twincaps.files import PathLike, as_bytes, clear_partials, replacing
+from twincaps.formats.output_record import RECORD, Entry, Origin, Record, Source
+from twincaps.progress import log
 
-LEDGER, FORMAT = ".twincaps-outputs", "1"
-
-
-@dataclass(frozen=True)
-class Source:
-    """The command, and the files or folders that it was given."""
-
-    command: str
-    paths: Iterable[PathLike]
-
-    def digest(self, folder: Path) -> str:
-        """Of where they lie as seen from `folder`, so that a project can be moved whole."""
-        places = set()
-        for path in map(os.path.realpath, self.paths):
-            with suppress(ValueError):  # on another drive
-                path = os.path.relpath(path, folder.resolve())
-            places.add(path)
-        return _digest(repr([self.command, *sorted(places)]))
+Files = Mapping[str, str | bytes]
 
 
 class Outputs:
-    """Files in one folder, by their names below it. `remedy` ends the message of a refusal."""
+    """Files in one folder, by their names below it. `remedy` ends the message of a refusal.
+
+    In a folder that `is_own` to a sweep, what twincaps wrote may be replaced whatever its source.
+    """
 
     def __init__(
         self,
@@ -48,53 +31,45 @@ class Outputs:
         inputs: Iterable[PathLike] = (),
         overwrite: bool = False,
         remedy: str = "Write somewhere else, or pass --overwrite.",
+        is_own: bool = False,
     ) -> None:
         if folder.exists() and not folder.is_dir():
             raise OutputRefused(f"{folder} is a file. Name a folder to write in.")
-        self.folder, self._overwrite, self._remedy = folder, overwrite, remedy
+        self.folder, self._overwrite, self._remedy, self.is_own = folder, overwrite, remedy, is_own
         self._inputs = {identity for each in inputs if (identity := _identity(each))}
-        self._written: dict[str, set[tuple[str, str]]] = defaultdict(set)
-        with suppress(FileNotFoundError, NotADirectoryError):
-            for line in (folder / LEDGER).read_text("ascii", "replace").splitlines():
-                if len(parts := line.split()) == 4 and parts[0] == FORMAT:
-                    self._written[parts[1]].add((parts[2], parts[3]))
-        self._is_tidy = False
+        self._record, self._is_tidy = Record(folder), False
 
-    def _sources_of(self, name: str) -> set[str]:
-        """Those from which twincaps wrote what the file holds now."""
-        if not (written := self._written[_digest(name)]):
-            return set()
-        content = _digest((self.folder / name).read_bytes())
-        return {source for source, then in written if then == content}
+    def entries(self, name: str) -> list[Entry]:
+        """Nothing, unless the file is as twincaps wrote it."""
+        return self._record.entries(name) if (self.folder / name).is_file() else []
 
     def is_ours(self, name: str) -> bool:
         """Whether it is as twincaps wrote it, and no input."""
-        return _identity(self.folder / name) not in self._inputs and bool(self._sources_of(name))
+        return _identity(self.folder / name) not in self._inputs and bool(self.entries(name))
 
-    def check(self, names: Iterable[str], source: Source) -> None:
-        ours = source.digest(self.folder)
+    def check(self, names: Iterable[str], source: Source, by_place: bool = False) -> None:
+        """`by_place` passes a source whose content has changed, which `write` will then refuse."""
+        self.check_writable()
+        self._record.catch_up()
+        origin = source.origin(self.folder)
         for name in names:
-            path = self.folder / name
-            if path.is_dir():
-                raise OutputRefused(f"{path} is a folder. Name a file to write.")
-            if _identity(path) in self._inputs:
+            if cause := self._objection(name, origin, by_place):
                 raise OutputRefused(
-                    f"{path} is one of the inputs, and is never overwritten. Write somewhere else."
-                )
-            if self._overwrite or not path.exists() or not path.stat().st_size:
-                continue
-            if ours not in (sources := self._sources_of(name)):
-                cause = "is there already, and twincaps has no record of writing it"
-                if sources:
-                    cause = "was made from other files"
-                elif self._written[_digest(name)]:
-                    cause = "has been changed since twincaps wrote it"
-                raise OutputRefused(
-                    f"{path} {cause}, and is never overwritten unasked. {self._remedy}"
+                    f"{self.folder / name} {cause}, and is never overwritten unasked. "
+                    f"{self._remedy}"
                 )
 
-    def write(self, files: Mapping[str, str | bytes], source: Source) -> None:
+    def check_writable(self) -> None:
+        if self._fault:
+            raise TwincapsError(
+                f"Cannot write in {self.folder}: {self._fault}. Choose a folder that you can "
+                "write to."
+            )
+
+    def write(self, files: Files, source: Source, part: int = 0) -> None:
         """All of them, or if one is refused or the disk is full, none."""
+        self._record.catch_up()
+        self._refuse_if_taken(files)
         self.check(files, source)
         if not self._is_tidy:
             clear_partials(self.folder)
@@ -103,35 +78,94 @@ class Outputs:
             for name, content in files.items():
                 partial = stack.enter_context(replacing(self.folder / name, self.folder))
                 partial.write_bytes(as_bytes(content))
-            self.record(files, source)
+            self.record(files, source, part)
+            self._refuse_if_taken(files)
 
-    def record(self, files: Mapping[str, str | bytes], source: Source) -> None:
-        ours, lines = source.digest(self.folder), []
+    def write_around_edits(self, files: Files, source: Source) -> None:
+        """Those that may not be replaced are kept and named, and the others are written."""
+        origin = source.origin(self.folder)
+        kept = {name: cause for name in files if (cause := self._objection(name, origin))}
+        for name, cause in kept.items():
+            path = self.folder / name
+            log.warning(
+                "%s %s, so it is kept, and is not up to date. %s", path, cause, self._remedy
+            )
+        self.write({name: own for name, own in files.items() if name not in kept}, source)
+
+    def record(self, files: Files, source: Source, part: int = 0) -> None:
+        self._record.add(files, source.origin(self.folder), part)
+
+    def _objection(self, name: str, origin: Origin, by_place: bool = False) -> str:
+        path = self.folder / name
+        if path.is_dir():
+            raise OutputRefused(f"{path} is a folder. Name a file to write.")
+        if _identity(path) in self._inputs:
+            raise OutputRefused(
+                f"{path} is one of the inputs, and is never overwritten. Write somewhere else."
+            )
+        if self._overwrite or not path.exists() or not path.stat().st_size:
+            return ""
+        if not (earlier := [each.origin for each in self._record.entries(name, origin.kind)]):
+            if self._record.has(name):
+                return "has been changed since twincaps wrote it"
+            return "is there already, and twincaps has no record of writing it"
+        if not (alike := [each for each in earlier if origin.is_of_kind(each)]):
+            return f"holds another kind of output ({earlier[0].kind})"
+        is_free = self.is_own or any(map(origin.continues, alike))
+        is_free |= by_place and any(each.place == origin.place for each in alike)
+        return "" if is_free else "was made from other files"
+
+    def _refuse_if_taken(self, files: Files) -> None:
         for name, content in files.items():
-            entry = ours, _digest(content)
-            if entry not in self._written[_digest(name)]:
-                self._written[_digest(name)].add(entry)
-                lines.append(" ".join([FORMAT, _digest(name), *entry]) + "\n")
-        with (self.folder / LEDGER).open("ab", buffering=0) as ledger:
-            ledger.write("".join(lines).encode())
+            if self._record.was_taken(name, content):
+                raise OutputRefused(
+                    f"Another command wrote {self.folder / name} while this one ran, and its file "
+                    "is kept. Give this one another name, and run it again."
+                )
+
+    @cached_property
+    def _fault(self) -> str:
+        """Only trying tells: root may write anywhere, but not on a disk that is read-only."""
+        there = next(each for each in (self.folder, *self.folder.parents) if each.exists())
+        try:
+            tempfile.TemporaryFile(dir=there).close()
+            if (self.folder / RECORD).exists():
+                (self.folder / RECORD).open("ab").close()
+        except OSError as error:
+            return error.strerror or str(error)
+        return ""
 
 
 class OutputFile:
-    """One file, which is checked now, so that a refusal comes before the work."""
+    """One file, which is checked now, so that a refusal comes before the work.
+
+    One that `is_extra` only shows that work, which goes on if a page has changed or is damaged.
+    """
 
     def __init__(
-        self, path: Path, source: Source, inputs: Iterable[PathLike], overwrite: bool
+        self,
+        path: Path,
+        source: Source,
+        inputs: Iterable[PathLike],
+        overwrite: bool,
+        is_extra: bool = False,
     ) -> None:
         self._outputs = Outputs(path.parent, inputs, overwrite)
-        self._name, self._source = path.name, source
-        self._outputs.check([path.name], source)
+        self._path, self._source = path, source
+        self._outputs.check([path.name], source, by_place=is_extra)
 
-    def write(self, content: str | bytes) -> None:
-        self._outputs.write({self._name: content}, self._source)
-
-
-def _digest(content: str | bytes) -> str:
-    return hashlib.sha256(as_bytes(content)).hexdigest()[:16]
+    def write(self, content: str | bytes, part: int = 0) -> None:
+        """If some pages or answers are missing from it, `part` counts those that it has."""
+        if part and self._path.exists() and self._path.stat().st_size:
+            earlier = self._outputs.entries(self._path.name)
+            if not earlier or not 0 < earlier[-1].part <= part:
+                log.warning(
+                    "%s is kept as it was, since this run has only a part of what it shows. Delete "
+                    "it, or give another name, to get that part.",
+                    self._path,
+                )
+                return
+        self._outputs.write({self._path.name: content}, self._source, part)
 
 
 def _identity(path: PathLike) -> tuple[int, int] | None:

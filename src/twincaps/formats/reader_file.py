@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor
 
 from twincaps.data.writing.composing import ROWS, UNSURE, LabelledLine
 from twincaps.data.writing.glyphs import Glyph
 from twincaps.data.writing.lessons import Lessons
 from twincaps.errors import TwincapsError, UsageError
+from twincaps.formats.header import read_header
 from twincaps.formats.model_file import MALFORMED, restored_model, stored_model
 from twincaps.formats.network_file import network_of
 from twincaps.formats.references import Meanings, References
@@ -106,11 +107,7 @@ class Learnt:
 
 
 def is_reader(path: Path) -> bool:
-    try:
-        with safe_open(path, "pt") as file:
-            return KEY in (file.metadata() or {})
-    except (SafetensorError, OSError):
-        return False
+    return KEY in read_header(path).metadata
 
 
 def reader_bytes(learnt: Learnt) -> bytes:
@@ -160,8 +157,6 @@ def load_reader(path: Path) -> Learnt:
 
 
 def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Learnt:
-    # Copies, so that the file can be replaced while they are in use.
-    tensors = {name: own.clone() for name, own in tensors.items()}
     learnt, pretrained = (_taught(name, description, tensors) for name in NETWORKS)
     arrays = {name: own.numpy() for name, own in tensors.items()}
     labels, (across, down) = [str(own) for own in description["labels"]], description["zoom"]

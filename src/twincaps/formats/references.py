@@ -84,8 +84,7 @@ class References:
         }
         if any(layouts[name] != (own.dtype, own.shape) for name, own in tensors.items()):
             raise ValueError("its references do not match their labels")
-        # Copies, so that the file can be replaced while they are in use.
-        pixels = np.array(tensors[PREFIX + "pixels"].numpy())
+        pixels = tensors[PREFIX + "pixels"].numpy()
         places = tensors.get(PREFIX + "places", torch.zeros(len(labels), PLACE_SIZE))
         embeddings = tensors.get(PREFIX + "embeddings")
         return cls(
@@ -93,7 +92,7 @@ class References:
             names,
             pixels,
             np.array(places.numpy(), np.int32),
-            model.embed([pixels]) if embeddings is None else embeddings.clone(),
+            model.embed([pixels]) if embeddings is None else embeddings,
             {label: text and str(text) for label, text in description.get("meanings", {}).items()},
         )
 

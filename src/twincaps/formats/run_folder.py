@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ import yaml
 
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
-from twincaps.formats.shipped import SHIPPED, WITHDRAWN
+from twincaps.formats.header import stored_architecture
+from twincaps.formats.output_record import Source, contents
+from twincaps.formats.shipped import SHIPPED, model_path
 
 Config = dict[str, Any]
 
@@ -20,6 +22,7 @@ MODEL = "model.safetensors"
 METRICS = "metrics.json"  # written last: a run that has it is finished
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
 SPLIT = "split.json"
+FIRST_SHIPPED = "pretrained_v1"  # what a stored config calls the first release's `pretrained`
 FAILURE = "error.txt"
 SWEEP_JOBS = "jobs.txt"  # in a sweep's folder, the names of its jobs
 REPORT_FILES = ("report.html", "failed_trials.csv", "figures/*.png", "figures/*.pdf")
@@ -27,8 +30,37 @@ RUN_FILES = (CONFIG, METRICS, "trials.npz", "metrics.csv", SPLIT, FAILURE, *REPO
 SWEEP_FILES = ("table.md", "table.csv", "table.tex", "results.csv", "comparison.csv", *REPORT_FILES)
 
 
+# The keys of `data.augmentation` that only one kind of picture has a use for.
+FOR_PHOTOS = ("lighting",)
+FOR_DRAWINGS = (
+    *(
+        "turns",
+        "splice",
+        "thicken",
+        "elongate",
+        "fragments",
+        "neighbours",
+        "dots",
+        "rough",
+        "coarse",
+    ),
+)
+
+
 def files_among(patterns: Iterable[str], folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for each in patterns for path in folder.glob(each)]
+
+
+def run_marks(folder: Path) -> list[Path]:
+    """Each config.yaml and metrics.json of a run below this folder."""
+    marks = sorted([*folder.rglob(METRICS), *folder.rglob(CONFIG)])
+    return [x for x in marks if not {"wandb", ".hydra"} & set(x.relative_to(folder).parts)]
+
+
+def report_source(folders: Sequence[Path]) -> Source:
+    """A results.csv may stand among the folders."""
+    marks = (mark for each in folders for mark in (run_marks(each) if each.is_dir() else [each]))
+    return Source("report", folders, members=contents(marks))
 
 
 def write_config(folder: Path, config: Config) -> None:
@@ -37,10 +69,6 @@ def write_config(folder: Path, config: Config) -> None:
 
 def read_config(folder: Path) -> Config:
     """In today's shape, whichever release wrote it."""
-    return _with_defaults(stored_config(folder))
-
-
-def stored_config(folder: Path) -> Config:
     try:
         config: Config = yaml.safe_load((folder / CONFIG).read_bytes())
         config["data"]["name"]
@@ -49,29 +77,44 @@ def stored_config(folder: Path) -> Config:
             f"{folder} has no readable {CONFIG}. Give the folder of one run; "
             "to go on with a sweep, run it again with the same hydra.sweep.dir."
         ) from error
+    if config.get("release") in (None, "0.2.0"):  # the first two releases recorded none
+        _migrate(config)
+    if config.get("init") == FIRST_SHIPPED and (folder / LAST).exists():
+        # Its network is that of today's shipped model, and the checkpoint has the weights.
+        config |= {"init": SHIPPED, "lost_init": FIRST_SHIPPED}
+        config["data"]["preparation_version"] = 1
+        config["model"]["name"] = stored_architecture(model_path(SHIPPED))["name"]
     return config
 
 
-def _is_from_first_release(config: Config) -> bool:
-    return "more_ways" not in config.get("evaluation", {})
-
-
-def _with_defaults(config: Config) -> Config:
-    """What the first release did, for each key that it lacked or ignored."""
-    if not _is_from_first_release(config):
-        return config
-    config["evaluation"] = config.get("evaluation", {}) | {"more_ways": []}
-    logger = config.get("logger", {"name": "csv"})
-    config["logger"] = {k: v for k, v in logger.items() if k in ("name", "project", "entity")}
-    if config.get("init") == SHIPPED:
-        config["init"] = WITHDRAWN
-    if "model" in config:
-        config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
-    return config
+def _migrate(config: Config) -> None:
+    """Give it what its release did for each key that it lacked or ignored."""
+    if "more_ways" not in config.get("evaluation", {}):  # it ran as in the first release
+        config["evaluation"] = config.get("evaluation", {}) | {"more_ways": []}
+        logger = config.get("logger", {"name": "csv"})
+        config["logger"] = {k: v for k, v in logger.items() if k in ("name", "project", "entity")}
+        if "model" in config:
+            config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
+        if config.get("init") == SHIPPED:
+            config["init"] = FIRST_SHIPPED
+    if not is_for_pages(config):
+        config["data"].setdefault("preparation_version", 1)
+        if config.get("init"):  # whose file named the model
+            held = stored_architecture(model_path(str(config["init"])))
+            config["model"]["name"] = held.get("name", config["model"]["name"])
 
 
 def is_for_pages(config: Config) -> bool:
     return bool(config.get("model", {}).get("name") in ("line_finder", "line_reader"))
+
+
+def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Each value by its dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        name = f"{prefix}{key}"
+        flat |= flattened(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
 
 
 def typed_keys(config: Config) -> set[str]:

@@ -2,19 +2,13 @@
 
 from pathlib import Path
 
-from twincaps.errors import UsageError
-from twincaps.files import PathLike
+from twincaps.files import PathLike, expanded
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
-SHIPPED, WITHDRAWN = "pretrained", "pretrained_v1"
+SHIPPED = "pretrained"
 
 
 def model_path(path: PathLike | None) -> Path:
-    if path == WITHDRAWN:
-        raise UsageError(
-            f"{WITHDRAWN} is no longer shipped. Use `{SHIPPED}`, which is more accurate. Files "
-            f"that were made with {WITHDRAWN} hold their own weights, and still open."
-        )
     return _named(path, "pretrained.safetensors")
 
 
@@ -24,4 +18,4 @@ def network_path(name: str, path: PathLike | None) -> Path:
 
 
 def _named(path: PathLike | None, shipped: str) -> Path:
-    return WEIGHTS / shipped if path is None or path == SHIPPED else Path(path).expanduser()
+    return WEIGHTS / shipped if path is None or path == SHIPPED else Path(expanded(path))

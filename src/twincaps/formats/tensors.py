@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from twincaps.errors import TwincapsError
+from twincaps.formats.header import read_header
 from twincaps.formats.versions import check_format
 
 
@@ -33,12 +34,16 @@ def with_checksum(tensors: dict[str, Tensor], key: str, description: dict[str, A
 
 
 def read_checked(path: Path, key: str, newest: int) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """Files of earlier releases have no checksum."""
-    with safe_open(path, "pt") as file:
-        metadata = file.metadata() or {}
-        description = json.loads(text := metadata.get(key, "{}"))
-        check_format(path, description.get("format"), newest)
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    """Files of earlier releases have no checksum. Nothing stays mapped, so the file may then go."""
+    header, content = read_header(path), path.read_bytes()
+    if len(content) < header.size:
+        raise TwincapsError(
+            f"{path} is damaged: it is cut off after {len(content):,} bytes. A copy or a download "
+            "did not finish. Copy it again."
+        )
+    tensors, metadata = load(content), header.metadata
+    description = json.loads(text := metadata.get(key, "{}"))
+    check_format(path, description.get("format"), newest)
     if "checksum" in metadata and metadata["checksum"] != _checksum(text, tensors):
         raise ValueError("its checksum fails")
     return description, tensors

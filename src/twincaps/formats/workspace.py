@@ -93,9 +93,13 @@ class Workspace:
             touched = (new or getattr(old, kind).get(key) for (kind, key), new in edits.items())
             return last.action, list(filter(None, touched))
 
-    def erase(self, seen: int) -> None:
-        """Whatever was deleted goes from the disk, and nothing before now can be undone."""
-        with self._turn, self._faults_named():
+    @contextmanager
+    def erasing(self, seen: int) -> Iterator[None]:
+        """Whatever was deleted goes from the database, and nothing before now can be undone.
+
+        The block removes its files. Nobody changes the workspace meanwhile.
+        """
+        with self._turn:
             contents, execute = self.contents, self._database.execute
             execute("PRAGMA secure_delete = ON")
             with self._transaction(seen):
@@ -114,9 +118,15 @@ class Workspace:
                 in_use = {*contents.classes, *(x.label for x in contents.decisions.values())}
                 orphans = {("meanings", x): None for x in contents.meanings if x not in in_use}
                 self._commit(unnamed | orphans, None)
-            execute("VACUUM")
-            scans = {page.file for page in contents.pages.values()}
-            self.folder.erase_all_but(scans | set(contents.readers))
+            try:
+                execute("VACUUM")
+                yield
+            except (sqlite3.Error, OSError, TwincapsError) as error:
+                raise TwincapsError(
+                    f"Erasing did not finish: {getattr(error, 'strerror', None) or error}. Nothing "
+                    "can be undone now, but some of what you deleted is still on the disk. Erase "
+                    "again."
+                ) from error
 
     def picture(self, number: int) -> Picture:
         with self._turn, self._faults_named():
@@ -162,10 +172,7 @@ class Workspace:
     def _transaction(self, seen: int | None) -> Iterator[None]:
         with self._turn, self._faults_named(), self._database.connection:
             if seen not in (None, self.contents.revision):
-                raise StaleView(
-                    "The workspace was changed in another tab, so this change was not made. "
-                    "Look at it as it is now, and try again."
-                )
+                raise StaleView
             yield
 
     @contextmanager

@@ -10,7 +10,7 @@ from twincaps.errors import TwincapsError
 from twincaps.formats.versions import check_format
 from twincaps.formats.workspace_records import KINDS, Contents, Picture, Record
 
-FORMAT, DATABASE = 2, "workspace.sqlite3"
+FORMAT, DATABASE = 3, "workspace.sqlite3"
 # From each version to the next. Version 0 is an empty file.
 MIGRATIONS = [
     """
@@ -24,6 +24,15 @@ MIGRATIONS = [
     ALTER TABLE steps ADD COLUMN is_undoing INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX open_steps ON steps (is_undoing, revision) WHERE before IS NOT NULL;
     """,
+    # Until now, any long label with no text was a name. These stay so, and the text with them.
+    """
+    INSERT INTO records
+    SELECT 'meanings', python_json(label), json_object('label', label, 'text', '')
+    FROM (SELECT DISTINCT json_extract(value, '$.label') AS label FROM records
+          WHERE kind IN ('references', 'decisions'))
+    WHERE length(label) > 1
+    ON CONFLICT DO NOTHING;
+    """,
 ]
 
 Edits = dict[tuple[str, Any], Record | None]  # by kind and key, the record or its absence
@@ -36,13 +45,16 @@ class Step(NamedTuple):
 
 
 class Database:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, seconds_to_wait: float = 5) -> None:
         self._path = folder / DATABASE
-        self.connection = sqlite3.connect(self._path, check_same_thread=False)
+        self.connection = sqlite3.connect(self._path, seconds_to_wait, check_same_thread=False)
         self.execute, self.close = self.connection.execute, self.connection.close
 
     def migrate(self) -> None:
         """In one transaction, so that it is done wholly or not at all."""
+        # A commit ends by deleting the journal, and only EXTRA puts that on the disk.
+        self.connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON;")
+        self.connection.create_function("python_json", 1, json.dumps)  # as the keys are written
         version = 0
         if self.execute("SELECT * FROM sqlite_master").fetchall():
             (version,) = self.execute("PRAGMA user_version").fetchone()

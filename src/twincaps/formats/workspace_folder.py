@@ -1,12 +1,13 @@
 """The files of a workspace, which only its owner may read."""
 
 import hashlib
-import os
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from twincaps.errors import TwincapsError
-from twincaps.files import clear_partials, replacing
+from twincaps.files import clear_partials, replacing, sync
 from twincaps.formats.workspace_database import DATABASE
 from twincaps.progress import log
 
@@ -22,7 +23,7 @@ class Folder:
 
     def prepare(self) -> None:
         database = self.path / DATABASE
-        has_scans = any((self.path / SCANS).glob(KEPT))
+        has_scans = any((self.path / SCANS).glob(f"{KEPT}*"))
         if has_scans and not (database.exists() and database.stat().st_size):
             raise TwincapsError(
                 f"{self.path} has scans, but its {DATABASE} is empty or missing, so a copy or "
@@ -35,15 +36,18 @@ class Folder:
         self._make_private()
         for name in ("", SCANS, CACHE):
             clear_partials(self.path / name)
+        for folder in (self.path, self.path.absolute().parent):
+            with suppress(PermissionError):  # a parent that may only be passed through
+                sync(folder)
 
-    def keep(self, content: bytes) -> str:
+    def keep(self, content: bytes, name: str | None = None) -> str:
         """A file that a person gave. Its name comes from its content alone."""
-        name = hashlib.sha256(content).hexdigest()[:32]
-        with replacing(self.kept(name)) as partial, partial.open("wb") as file:
-            partial.chmod(0o600)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        name = name or hashlib.sha256(content).hexdigest()[:32]
+        with replacing(self.kept(name)) as partial:
+            partial.touch(0o600)
+            partial.write_bytes(content)
+            sync(partial)
+        sync(self.path / SCANS)
         return name
 
     def kept(self, name: str) -> Path:
@@ -58,10 +62,15 @@ class Folder:
             partial.touch(0o600)
             partial.write_bytes(content)
 
-    def erase_all_but(self, in_use: set[str]) -> None:
-        unused = [each for each in (self.path / SCANS).glob(KEPT) if each.name not in in_use]
-        for file in [*unused, *(self.path / CACHE).glob("*")]:
-            file.unlink()
+    def erase_all_but(self, scans: Collection[str], cached: Collection[str]) -> None:
+        for folder, pattern, in_use in ((SCANS, f"{KEPT}*", scans), (CACHE, "*", cached)):
+            for file in [
+                *(self.path / folder).glob(pattern),
+                *self.path.glob(f"{folder}/.*.partial*"),
+            ]:
+                if file.name not in in_use:
+                    file.unlink(missing_ok=True)
+            sync(self.path / folder)
 
     def _make_private(self) -> None:
         """A folder that holds other things too may be shared, and is left as it is."""

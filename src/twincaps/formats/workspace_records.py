@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, get_args
 
 from twincaps.errors import TwincapsError
+from twincaps.images.fonts import split_characters
 from twincaps.images.planes import Corners
 
 
@@ -37,7 +38,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Meaning:
-    """A class with no text is left out of the pages."""
+    """A class whose text is None is left out of the pages. An empty one keeps its label a name."""
 
     kind: ClassVar[str] = "meanings"
     label: str
@@ -62,6 +63,11 @@ class Page:
     @property
     def key(self) -> int:
         return self.number
+
+    @property
+    def own_file(self) -> str:
+        """Where it lies alone, once another page of its file has been erased."""
+        return f"{self.file}-{self.part or 1}"
 
     @property
     def title(self) -> str:
@@ -188,6 +194,23 @@ class Contents:
         for reference in self.references.values():
             classes.setdefault(reference.label, []).append(reference.picture)
         return classes
+
+    @cached_property
+    def texts(self) -> dict[str, str | None]:
+        """Of each label that is no name. Any name puts a space between all the symbols.
+
+        A long label with no text is a name, but for a few among letters, such as `th`. That
+        follows from the labels as they are now, in whatever order they came.
+        """
+        given = {label: own.text for label, own in self.meanings.items() if own.text != ""}
+        labels = {*self.classes, *filter(None, (each.label for each in self.decisions.values()))}
+        long = sorted(x for x in labels - given.keys() if len(split_characters(x)) > 1)
+        words = [label for label in long if sum(map(str.isalpha, label)) > 2]
+        if not long or len(words) > 1 or not self.meanings.keys().isdisjoint(long):
+            return given
+        typed = {word for each in self.typed.values() for word in each.text.split()} - labels
+        are_most = 2 * len(long) >= len(labels.union(*typed))
+        return given if are_most else given | {label: label for label in long}
 
     def page(self, number: int) -> Page:
         if page := self.pages.get(number):

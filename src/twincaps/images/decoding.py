@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from twincaps.errors import ImageError, PagesLeft
-from twincaps.files import PathLike
+from twincaps.files import PathLike, expanded
 from twincaps.images.arrays import from_array
 
 ImageInput = PathLike | bytes | BinaryIO | Image.Image | ArrayLike
@@ -38,6 +38,13 @@ if find_spec("pillow_heif"):
 def encoded(picture: Image.Image, kind: str = "PNG") -> bytes:
     content = io.BytesIO()
     picture.save(content, kind, quality=85, compress_level=3)
+    return content.getvalue()
+
+
+def losslessly_encoded(picture: Image.Image) -> bytes:
+    """In any mode that a page of a PDF or a TIFF has."""
+    content = io.BytesIO()
+    picture.save(content, "TIFF", compression="tiff_adobe_deflate")
     return content.getvalue()
 
 
@@ -86,7 +93,7 @@ def _pages(source: Any, version: int, stack: ExitStack) -> list[Page]:
 
 def _as_file(source: PathLike | bytes | BinaryIO) -> AbstractContextManager[BinaryIO]:
     if isinstance(source, str | os.PathLike):
-        return open(source, "rb")  # noqa: PTH123 (Path would take "" for ".")
+        return open(expanded(source), "rb")  # noqa: PTH123 (Path would take "" for ".")
     return nullcontext(io.BytesIO(source) if isinstance(source, bytes) else source)
 
 

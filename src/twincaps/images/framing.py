@@ -12,6 +12,8 @@ MIN_PEN = 0.22  # in the same unit; 95% of Omniglot's training drawings have a w
 
 def framed(ink: Plane, height: int, width: int, version: int) -> Plane:
     """Centred on its centroid and scaled by its spread. Version 1 cuts off what then sticks out."""
+    if not ink.any():  # a box that a person drew may hold none
+        return np.zeros((height, width), np.float32)
     ink = _widen_fine_pen(ink)
     centre, spread = moments(ink)
     half = HALF_WIDTH * spread * np.array([height, width]) / min(height, width)

@@ -66,7 +66,7 @@ def _coverage(grey: Plane, version: int) -> Plane:
     contrast = _contrast(grey if sheet is None else without_surround(grey, sheet), version)
     if version > 1:
         paper = np.ones(grey.shape, dtype=bool) if sheet is None else sheet
-        contrast = without_ruling(contrast * paper, paper)
+        contrast = without_ruling(contrast * paper, paper, version)
     strength = contrast / np.float32(full_strength(contrast))
     strokes = ndimage.binary_dilation(_strokes(strength, version), NEIGHBOURS)
     # Half strength stays half covered, so a blurred stroke keeps its width.

@@ -34,7 +34,7 @@ def image_files(folder: Path) -> Iterator[Path]:
     """Every image below `folder`, in natural order. A warning names what cannot be read."""
     if not folder.is_dir():
         raise TwincapsError(f"There is no folder {folder}. Check the path.")
-    passed_over = []
+    passed_over, dangling = [], []
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)} if folders else set()
@@ -47,9 +47,12 @@ def image_files(folder: Path) -> Iterator[Path]:
         for path in (here / name for name in names if not is_hidden(name)):
             if path.suffix.lower() in SUFFIXES:
                 yield path
+            elif not path.exists():
+                dangling.append(str(path))
             elif path.suffix.lower() not in COMPANIONS:
                 passed_over.append(str(path))
     warn_of(f"Passed over {len(passed_over):,} files of a kind that cannot be read", passed_over)
+    warn_of(f"Passed over {len(dangling):,} links that lead nowhere", dangling)
 
 
 def _refuse(error: OSError) -> None:

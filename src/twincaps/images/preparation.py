@@ -21,7 +21,7 @@ Pixels = NDArray[np.uint8]
 Places = NDArray[np.int32]
 PLACE_SIZE = 6
 
-VERSION = 3
+VERSION = 4
 KINDS = ("ink", "raw", "photo")
 MAX_SIDE = 1024
 

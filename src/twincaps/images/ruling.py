@@ -19,16 +19,18 @@ from twincaps.images.planes import (
 FINE = 0.025  # of its length: a symbol's own strokes are wider
 FILLS = 0.85  # of the picture or the box, as the rest of a tightly cropped symbol does
 MIN_BOX = 32
+ALIKE = 1.4  # times: by which one pen's strokes may differ
+SQUARE, OFF_CENTRE = 6, 0.03  # no circle spans a sixth of its height; a share of half the box
 MIN_SIDE_FOR_SHADE = 64  # in a smaller picture, a letter's hairlines are faint too
 
 
-def without_ruling(contrast: Plane, paper: Mask) -> Plane:
+def without_ruling(contrast: Plane, paper: Mask, version: int) -> Plane:
     """Lines go only if they leave a drawing behind, which they are no part of."""
-    if (rest := _without_box(contrast)) is not None:
+    if (rest := _without_box(contrast, version)) is not None:
         return rest
     if (rest := _without_rules(contrast, paper)) is None:
         return contrast
-    unboxed = _without_box(rest)
+    unboxed = _without_box(rest, version)
     return rest if unboxed is None else unboxed
 
 
@@ -37,7 +39,7 @@ def _marked(contrast: Plane) -> Mask:
     return np.asarray(contrast > min(least, contrast.max() / 2))
 
 
-def _without_box(contrast: Plane) -> Plane | None:
+def _without_box(contrast: Plane, version: int) -> Plane | None:
     marked = _marked(contrast)
     marks = ndimage.label(marked, NEIGHBOURS)[0]
     box = max(ndimage.find_objects(marks), key=lambda box: marks[box].size)
@@ -53,13 +55,38 @@ def _without_box(contrast: Plane) -> Plane | None:
         return None
     if (drawing := _drawing_among(lines, inner, is_box=True)) is None:
         return None
+    if version > 3 and _is_one_symbol(inner, drawing):
+        return None
     rest = np.zeros_like(contrast)  # what is outside, such as a caption, goes too
     rest[box] = drawing
     return rest
 
 
-def _runs_along(marked: Mask) -> bool:
-    return bool(marked[: len(marked) // 4].any(0).mean() > 0.8)
+def _is_one_symbol(whole: Plane, drawing: Plane) -> bool:
+    """Whether the box and what it holds are in one pen, and that is a box too, or lies dead centre.
+
+    Writing in a form may happen to have its box's width and shade, but seldom the rest as well.
+    """
+    if not 1 / ALIKE < _ink_for_its_length(whole - drawing) / _ink_for_its_length(drawing) < ALIKE:
+        return False
+    inked = drawing > 0.4 * full_strength(drawing)
+    own = bounds(inked)
+    aside = np.array([side.start + side.stop for side in own]) / inked.shape - 1
+    is_box = all(_runs_along(np.rot90(inked[own], k), SQUARE) for k in range(4))
+    return is_box or bool(np.abs(aside).max() < OFF_CENTRE)
+
+
+def _ink_for_its_length(marks: Plane) -> float:
+    """Unlike its width or its shade, this is the same wherever a hairline falls on the pixels."""
+    from skimage.morphology import skeletonize  # slow to import, and seldom needed
+
+    strokes = marks > 0.3 * full_strength(marks)
+    return float(marks[ndimage.binary_dilation(strokes)].sum() / skeletonize(strokes).sum())
+
+
+def _runs_along(marked: Mask, depth: int = 4) -> bool:
+    """Whether marks span the first of `depth` bands."""
+    return bool(marked[: len(marked) // depth].any(0).mean() > 0.8)
 
 
 def _without_rules(contrast: Plane, paper: Mask) -> Plane | None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import torch
-from omegaconf import OmegaConf
 
 from twincaps.data import Augmentation, Preparation
 from twincaps.data.batches.couples import Couples
@@ -19,6 +18,8 @@ from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
 from twincaps.formats.model_file import MALFORMED, load_model
 from twincaps.formats.run_folder import Config, typed_keys
+from twincaps.formats.shipped import SHIPPED
+from twincaps.images.preparation import VERSION
 from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.initial_weights import initialise
 from twincaps.models.siamese import Pooling, Siamese
@@ -27,9 +28,6 @@ Made = TypeVar("Made")
 
 NOT_ARGUMENTS = ("_target_", "_partial_")
 NOT_FOR_THE_SOURCE = ("name", "preparation", "preparation_version", "augmentation", "steps")
-FROM_THE_FILE = tuple(
-    f"model.{key}" for key in ("encoder", "head", "height", "width", "initial_weights")
-)
 
 
 @contextmanager
@@ -72,7 +70,11 @@ def new_model(config: Config) -> Siamese:
         raise UsageError(f"seed is {config['seed']}. Give a whole number from 0 up.")
     torch.manual_seed(config["seed"])
     if config["init"] is not None:
-        model = stored_model(config, "init")
+        model = load_model(str(config["init"]), config["trust"])
+        model.name = config["model"]["name"]
+        if config["init"] == SHIPPED:  # whose version may have moved on since the run began
+            version = config["data"]["preparation_version"]
+            model.preparation = replace(model.preparation, version=version)
         model.pooling = Pooling.NEAREST  # the run writes a new file, with no old scores to keep
         return model
     with settings_of("model"):
@@ -82,7 +84,7 @@ def new_model(config: Config) -> Siamese:
             with suppress(ImportError, AttributeError):  # building says so in better words
                 target = resolve_name(settings[part]["_target_"])
                 refuse_unknown_arguments(f"model.{part}", given, target)
-        version = data.get("preparation_version", 1)  # the first release's configs have no such key
+        version = data.get("preparation_version", VERSION)
         preparation = Preparation(
             data["preparation"], settings["height"], settings["width"], version
         )
@@ -95,35 +97,6 @@ def new_model(config: Config) -> Siamese:
         )
         initialise(model, settings.get("initial_weights", "own"))
         return model
-
-
-def stored_model(config: Config, key: str) -> Siamese:
-    """The file supplies the architecture and the preparation."""
-    model = load_model(str(config[key]), config["trust"])
-    for name, found in preparation_keys(model.preparation).items():
-        if (wanted := config["data"].get(name)) != found and f"data.{name}" in typed_keys(config):
-            raise UsageError(
-                f"{key}={config[key]} was trained with the {name.replace('_', ' ')} `{found}`, and "
-                f"cannot use `{wanted}`. Leave out data.{name}, or train a new model."
-            )
-    for typed in typed_keys(config):
-        if typed.startswith(FROM_THE_FILE):
-            held = {"model": model.architecture | asdict(model.preparation)}
-            if _select(held, typed) != _select(config, typed):
-                raise UsageError(
-                    f"{key}={config[key]} supplies the architecture, so {typed} would have no "
-                    "effect. Leave it out, or train a new model."
-                )
-    return model
-
-
-def preparation_keys(preparation: Preparation) -> Config:
-    """As the `data` group has them."""
-    return {"preparation": preparation.kind, "preparation_version": preparation.version}
-
-
-def _select(config: Config, key: str) -> object:
-    return OmegaConf.select(OmegaConf.create(config), key)
 
 
 def data_source(config: Config) -> DataSource:

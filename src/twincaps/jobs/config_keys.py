@@ -1,15 +1,21 @@
 """Refuse the keys that nothing would read. A `_target_`'s own are checked as it is built."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 
 from twincaps.errors import UsageError
-from twincaps.formats.run_folder import Config, typed_keys
+from twincaps.formats.run_folder import (
+    FOR_DRAWINGS,
+    FOR_PHOTOS,
+    Config,
+    flattened,
+    is_for_pages,
+    typed_keys,
+)
 from twincaps.keys import refuse_unknown
-from twincaps.progress import log
 
 COMMON = ("data", "evaluation", "trainer", "logger", "trust", "title", "variant", "hydra")
 TRAINING = {
@@ -31,6 +37,22 @@ EVALUATING = {
         *("precision", "compile"),
     ),
 }
+NEEDED = {"data", "evaluation", "trainer", "logger", "trust"}
+NEEDED_TO_TRAIN = {
+    "model",
+    "couples",
+    "loss",
+    "scheduler",
+    "seed",
+    "resume",
+    "init",
+    "jobs_per_gpu",
+}
+NEEDED_TO_EVALUATE = {"model_path"}
+NOT_FOR_PAGES = (
+    *("couples", "evaluation", "loss", "model.height", "model.width", "model.head"),
+    *("model.default_loss", "model.initial_weights"),
+)
 FEEDS = {
     "model.steps": "trainer.max_steps",
     "data.steps": "trainer.max_steps",
@@ -44,6 +66,11 @@ def check_keys(config: DictConfig) -> None:
     raw = cast(Config, OmegaConf.to_container(config))
     raw.pop("hydra", None)
     read = set(re.findall(r"\w+", " ".join(re.findall(r"\$\{[^']*\}", repr(raw)))))
+    needed = (NEEDED_TO_TRAIN if "model" in raw else NEEDED_TO_EVALUATE) | NEEDED
+    if missing := sorted(needed - raw.keys()):
+        raise UsageError(
+            f"The config has no `{missing[0]}`. List `train` or `evaluate` in its defaults."
+        )
     for group, known in (TRAINING if "model" in raw else EVALUATING).items():
         given = [str(key) for key in (raw[group] if group else raw) if key not in read]
         unknown = tuple(f"{group}.{key}.".lstrip(".") for key in given if key not in known)
@@ -51,15 +78,44 @@ def check_keys(config: DictConfig) -> None:
         refuse_unknown(group, given, known, others)
 
 
-def check_overruled(config: Config) -> None:
-    """Some keys only supply another's default."""
-    typed, whole = typed_keys(config), OmegaConf.create(config)
-    for key in typed & FEEDS.keys():
-        if OmegaConf.select(whole, key) != OmegaConf.select(whole, FEEDS[key]):
-            message = f"{key} has no effect here, since {FEEDS[key]} does not follow it."
-            if FEEDS[key] not in typed and not key.startswith("fine_tuning"):
-                raise UsageError(f"{message} Set {FEEDS[key]}.")
-            log.info("Note: %s", message)
+def check_effects(config: Config, chosen: Collection[str]) -> None:
+    """Refuse a key that is known, but that the rest of the config leaves with nothing to do.
+
+    The `chosen` ones were typed, or differ from the defaults.
+    """
+    flat, typed = flattened(config), typed_keys(config)
+    for key in flat if is_for_pages(config) else ():
+        if key in chosen and key.startswith(NOT_FOR_PAGES):
+            raise UsageError(f"{key} has no effect on {flat['model.name']}. Leave it out.")
+    for key in sorted(typed & flat.keys()):
+        if cause := _why_idle(key, flat, typed):
+            raise UsageError(f"{key} has no effect here, since {cause}.")
+
+
+def _why_idle(key: str, flat: Config, typed: set[str]) -> str:
+    value, (group, _, name) = flat[key], key.rpartition(".")
+    if "model_path" in flat and key.startswith(("trainer.", "data.augmentation.", "data.steps")):
+        return "`evaluate` trains nothing. Leave it out" * (key != "trainer.accelerator")
+    if group == "fine_tuning" and flat["init"] is None:
+        return "there is no `init`. Give one" * ("init" not in typed)  # a sweep may try both
+    if key in FEEDS and value != flat.get(FEEDS[key]):
+        return f"{FEEDS[key]} does not follow it. Set {FEEDS[key]} alone"
+    if key == "model.default_loss" and flat.get("loss", "a mapping") not in (None, value):
+        return "`loss` is set. Set that alone"
+    if group == "data.augmentation" and value:
+        is_photo = flat.get("data.preparation") == "photo"
+        if name in (FOR_DRAWINGS if is_photo else FOR_PHOTOS):
+            return f"it is for {'drawings' if is_photo else 'colour pictures'}. Leave it out"
+        if name == "splice" and flat.get("couples._target_") == "twincaps.data.Listed":
+            return "listed couples have no second class to splice with. Use couples=dense"
+    if (
+        group == "evaluation"
+        and name in ("shots", "max_ways", "more_ways")
+        and value not in (1, [])
+    ):
+        lacks_curves = "between" not in str(flat.get("evaluation.protocols", "between"))
+        return "evaluation.protocols lacks `between`. Add that" * lacks_curves
+    return ""
 
 
 def dotted_keys(config: dict[str, Any], prefix: str = "") -> Iterator[str]:

@@ -40,7 +40,7 @@ def describe(
         "synthetic": source.synthetic,
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "overrides": shown_overrides(config["overrides"]),
-        "classes": suite.class_digest,
+        **suite.digests,
         "fingerprints": {
             f"{d}/{s}": held_out.images.fingerprint for (d, s), held_out in suite.splits.items()
         },

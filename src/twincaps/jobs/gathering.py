@@ -4,33 +4,37 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from twincaps.formats.outputs import Outputs, Source
-from twincaps.formats.run_folder import validation_score
+from twincaps.formats.outputs import Outputs
+from twincaps.formats.run_folder import report_source, validation_score
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.loggers import wandb_settings
 from twincaps.privacy import shown_overrides
 from twincaps.reporting.comparison import TEXT_COLUMNS, Comparison
 from twincaps.reporting.dashboard import log_sweep
+from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.report import sweep_report
-from twincaps.reporting.runs import Series, find_runs, group_runs, title_of
+from twincaps.reporting.runs import Series, find_runs, title_of
 from twincaps.reporting.table import Table, markdown_table
 
 
 def report_sweep(folder: Path) -> None:
-    series, table = gather([folder], Outputs(folder, overwrite=True), Source("report", [folder]))
+    remedy = f"To replace it: {shell_command('report', str(folder), '--overwrite')}"
+    series, table = gather([folder], Outputs(folder, remedy=remedy, is_own=True))
     configs = [run.config for one in series for run in one.runs if run.findings]
     if logger := next(filter(None, map(wandb_settings, configs)), None):
         log_sweep(logger, series, table, folder)
 
 
 def gather(
-    folders: Sequence[Path], outputs: Outputs, source: Source, baseline: str | None = None
+    folders: Sequence[Path], outputs: Outputs, baseline: str | None = None
 ) -> tuple[list[Series], Table]:
+    outputs.check_writable()
     series = group_runs(find_runs(folders))
     table, best = Table.of(series, title_of(series) or "Results"), _best_trial(series)
     comparison = Comparison.of(series, baseline)
     shown = shlex.join(["twincaps", "train", *shown_overrides(best)]) if best is not None else ""
-    outputs.write(sweep_report(series, table, comparison, shown), source)
+    write = outputs.write_around_edits if outputs.is_own else outputs.write
+    write(sweep_report(series, table, comparison, shown), report_source(folders))
     print(f"\n{table.markdown()}")
     if baseline and comparison.lines:
         print(markdown_table(comparison.lines, TEXT_COLUMNS))

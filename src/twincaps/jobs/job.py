@@ -4,14 +4,14 @@ import logging
 import os
 from contextlib import nullcontext
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
 
 from twincaps.data.shrinking import Limits
 from twincaps.files import clear_partials
-from twincaps.formats.model_file import load_model, save_model
+from twincaps.formats.model_file import save_model
 from twincaps.formats.run_folder import (
     FAILURE,
     LAST,
@@ -21,7 +21,6 @@ from twincaps.formats.run_folder import (
     read_config,
     typed_keys,
 )
-from twincaps.formats.shipped import WITHDRAWN
 from twincaps.jobs import assembly, kept_split, training_parts
 from twincaps.jobs.failures import holding, recording_failure
 from twincaps.jobs.finish import describe, finish
@@ -29,7 +28,6 @@ from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.loggers import other_loggers, tracking
 from twincaps.jobs.page_networks import train_page_network
 from twincaps.jobs.sources import source_digests
-from twincaps.models import Siamese
 from twincaps.models.allocator import keep_freed_memory
 from twincaps.models.denormals import flushing_denormals
 from twincaps.models.devices import check_gpu
@@ -73,12 +71,14 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
             loggers += [tracker.lightning_logger()] if tracker else []
             train_page_network(folder, config, settings, loggers, callbacks, leads)
         return
-    has_lost_its_start = config["init"] == WITHDRAWN and (folder / LAST).exists()
-    model = _as_withdrawn(config) if has_lost_its_start else assembly.new_model(config)
+    if lost := config.get("lost_init"):
+        said = "Note: this run began from %s, which is gone, so it leaves out its `before` rows."
+        log.info(said, lost)
+    model = assembly.new_model(config)
     source = assembly.data_source(config)
     couples, augmentation = assembly.couples(config), assembly.augmentation(config)
     loss = training_parts.chosen_loss(config, model, couples)
-    sources = _sources(config, model)
+    sources = _sources(config)
     callbacks, loggers = training_parts.callbacks(config), other_loggers(config, folder)
 
     with tracking(config, folder, model.name) if leads else nullcontext() as tracker:
@@ -95,12 +95,13 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         )
         data.check_ranks(settings.ranks)
         is_fine_tuning = config["init"] is not None and settings.max_steps > 0
-        before = deepcopy(model) if is_fine_tuning and not has_lost_its_start else None
+        before = deepcopy(model) if is_fine_tuning and not lost else None
         module = training_parts.module(config, model, loss, data)
+        data.augmentation = training_parts.augmentation_for(module, augmentation, config)
         if leads:
             kept_split.store(source, folder)
         if tracker:
-            tracker.update_config(_as_used(config, model, loss, data, settings))
+            tracker.update_config(_as_used(config, loss, data, settings))
         fitted = fit(
             module,
             data,
@@ -118,26 +119,15 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         findings = suite.run(model, before.to(settings.device) if before else None)
         findings.about = describe(config, model, source, suite, settings.device)
         findings.about |= asdict(fitted) | {"loss": without_folders(loss), "sources": sources}
+        findings.about["augmentation"] = vars(data.augmentation)
         finish(findings, folder, tracker, loggers)
     trust = {"trust": "true"} if model.needs_trust else {}
     print("Next:", shell_command("evaluate", **trust, model_path=folder / MODEL, evaluation="full"))
 
 
-def _as_withdrawn(config: Config) -> Siamese:
-    """Its network is the shipped model's, and the run's checkpoint has the weights."""
-    log.info(
-        "Note: this run began from %s, which is no longer shipped. It goes on from its "
-        "checkpoint, and leaves out its `before` rows.",
-        WITHDRAWN,
-    )
-    model = load_model()
-    model.preparation = replace(model.preparation, version=1)
-    return model
-
-
-def _sources(config: Config, model: Siamese) -> dict[str, str]:
+def _sources(config: Config) -> dict[str, str]:
     """Taken before training, since the files may be edited while it runs."""
-    now = source_digests(config | {"model": config["model"] | model.blueprints})
+    now = source_digests(config)
     changed = [
         name for name, then in config.get("sources", {}).items() if now.get(name, then) != then
     ]
@@ -157,19 +147,14 @@ def _ready_hardware(settings: TrainerSettings) -> None:
 
 def _as_used(
     config: Config,
-    model: Siamese,
     loss: str | Config,
     data: CouplesDataModule,
     settings: TrainerSettings,
 ) -> Config:
-    """The groups in which a default, a model file or a small data set had the last word."""
-    preparation = model.preparation
+    """The groups in which a default, the loss or a small data set had the last word."""
     return {
         "loss": loss,
-        "model": config["model"]
-        | {"name": model.name, "height": preparation.height, "width": preparation.width}
-        | model.blueprints,
-        "data": config["data"] | assembly.preparation_keys(preparation),
+        "data": config["data"] | {"augmentation": vars(data.augmentation)},
         "couples": config["couples"] | vars(data.couples),
         "trainer": config["trainer"]
         | {k: settings.lightning_arguments()[k] for k in ("accelerator", "devices", "precision")},

@@ -33,11 +33,11 @@ def announce_sweep(config: DictConfig, sweep: Path) -> list[str]:
     # Hydra or the job itself will say what is wrong with one that cannot be planned.
     with suppress(HydraException, OmegaConfBaseException, TwincapsError):
         for overrides in _job_overrides(config):
-            composed = hydra.compose("train", overrides)
-            names.append(job_name(composed, overrides, sweep))
+            composed = hydra.compose(primary := config.hydra.job.config_name, overrides)
+            names.append(job_name(composed, sweep))
             folder = sweep / names[-1]
             if not (folder / METRICS).exists():
-                jobs.append((training_config(composed, overrides), folder))
+                jobs.append((training_config(composed, overrides, primary), folder))
     if any(_worth_timing(job) for job, _ in jobs):
         # In a process of its own, which gives back the GPU's memory when it ends.
         start(_time_and_say, jobs, environment={}).join()

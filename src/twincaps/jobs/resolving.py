@@ -9,19 +9,25 @@ from pathlib import Path
 from typing import Any, cast
 
 import hydra
+from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 
 from twincaps import __version__
 from twincaps.errors import TwincapsError
+from twincaps.files import expanded
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import (
     CONFIG,
     METRICS,
     Config,
-    stored_config,
+    flattened,
+    is_for_pages,
+    read_config,
+    typed_keys,
 )
-from twincaps.formats.shipped import SHIPPED, WITHDRAWN
-from twincaps.jobs.config_keys import check_keys, check_overruled
+from twincaps.formats.shipped import SHIPPED
+from twincaps.jobs.config_keys import check_effects, check_keys
+from twincaps.jobs.model_keys import with_file_settings
 from twincaps.jobs.sources import source_digests
 
 FINE_TUNING = "overlay=fine_tuning"
@@ -32,23 +38,40 @@ def resolved(config: DictConfig, overrides: Sequence[str]) -> Config:
     check_keys(config)
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     plain = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
-    return plain | {"overrides": list(overrides), "release": __version__}
+    return _with_homes(plain) | {"overrides": list(overrides), "release": __version__}
 
 
-def training_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
-    """As the run keeps it: good from any working directory, and with `init`'s overlay."""
-    if composed.init is not None and FINE_TUNING not in overrides:
-        composed = hydra.compose("train", [*overrides, FINE_TUNING])
+def training_config(composed: DictConfig, overrides: Sequence[str], name: str) -> Config:
+    """As the run keeps it, and as it will run, from any working directory.
+
+    `name` is the primary config's.
+    """
+    if composed.get("init") is not None and FINE_TUNING not in overrides:
+        composed = hydra.compose(name, [*overrides, FINE_TUNING])
     config = resolved(composed, overrides)
-    check_overruled(config)
-    del config["fine_tuning"]
+    chosen = _chosen(config) if config["init"] is not None or is_for_pages(config) else set()
+    config = with_file_settings(config, "init", chosen)
+    check_effects(config, chosen)
+    config.pop("fine_tuning", None)
+    if not is_for_pages(config) and "preparation_version" not in config["data"]:
+        from twincaps.images.preparation import VERSION  # which waits for SciPy
+
+        config["data"]["preparation_version"] = VERSION
     if config["data"].get("path") is not None:
         config["data"]["path"] = _absolute(config["data"]["path"])
-    if config["init"] not in (None, SHIPPED, WITHDRAWN):
+    if config["init"] not in (None, SHIPPED):
         config["init"] = _absolute(config["init"])
-    if sources := source_digests(config):
-        config["sources"] = sources
-    return config
+    return config | {"sources": source_digests(config)}
+
+
+def _chosen(config: Config) -> set[str]:
+    """The keys that were typed, alone or with their model, or that differ from the defaults."""
+    usual: Config = {}
+    with suppress(MissingConfigException):  # under a --config-path of the user's own
+        usual = flattened(cast(Config, OmegaConf.to_container(hydra.compose("train"))))
+    typed = tuple(f"{key}." for key in typed_keys(config) - {"data"})
+    flat = flattened(config).items()
+    return {key for key, value in flat if f"{key}.".startswith(typed) or usual.get(key) != value}
 
 
 def with_overlay(arguments: list[str]) -> list[str]:
@@ -59,54 +82,56 @@ def with_overlay(arguments: list[str]) -> list[str]:
     return arguments
 
 
-def job_name(config: DictConfig, overrides: Sequence[str], sweep: Path) -> str:
+def job_name(config: DictConfig, sweep: Path) -> str:
     """The same settings get the same folder, which is how a sweep finds its finished jobs."""
     keys = [str(key) for key in config if key not in ("hydra", "jobs_per_gpu")]
     settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys))
     name = f"{config.model.name}-seed{config.seed}" if "model" in settings else "evaluate"
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
-    name = _earlier_job(name, overrides, sweep) or f"{name}-{_digest(settings)}"
-    sources = source_digests(settings)
-    return f"{name}-{_digest(sources)}" if _had_other_sources(sweep / name, sources) else name
-
-
-def _earlier_job(name: str, overrides: Sequence[str], sweep: Path) -> str | None:
-    """Another release had other keys or defaults, and so other digests."""
-    for folder in sorted(sweep.glob(f"{name}-*")):
-        with suppress(TwincapsError):
-            old = stored_config(folder)
-            differing = {*old["overrides"]} ^ {*overrides}
-            if old.get("release") != __version__ and differing <= {FINE_TUNING}:
-                return folder.name
-    return None
+    name, sources = f"{name}-{_digest(settings)}", source_digests(settings)
+    return f"{name}-{_digest(sources)}" if changed_sources(sweep / name, sources) else name
 
 
 def _digest(settings: object) -> str:
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def _had_other_sources(folder: Path, sources: dict[str, str]) -> bool:
-    """A stopped job that recorded none goes on. A finished one may have run any code."""
-    if not sources or not (folder / CONFIG).exists():
-        return False
-    then = sources
+def changed_sources(folder: Path, sources: dict[str, str]) -> list[str]:
+    """Those that the job in this folder did not run with.
+
+    One that an upgrade found stopped goes on. A finished one with no record may have run any code.
+    """
     with suppress(TwincapsError):
+        config = read_config(folder)
         if (folder / METRICS).exists():
             then = Findings.load(folder).about.get("sources", {})
-        then = stored_config(folder).get("sources", then)
-    return any(then.get(target) != digest for target, digest in sources.items())
+        elif config.get("release") == __version__:
+            then = sources
+        else:
+            return []
+        then = then | config.get("sources", {})
+        return [target for target, digest in sources.items() if then.get(target) != digest]
+    return []
+
+
+def _with_homes(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_homes(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_homes, value))
+    return expanded(value) if isinstance(value, str) and value.startswith("~/") else value
 
 
 def _absolute(path: object) -> str:
-    return str(Path(str(path)).expanduser().absolute())
+    return str(Path(expanded(str(path))).absolute())
 
 
 def _run_folder(resume: object, new: str) -> str:
-    return str(resume) if resume and (Path(str(resume)) / CONFIG).is_file() else new
+    return own if resume and Path(own := expanded(str(resume)), CONFIG).is_file() else new
 
 
 def _job_name(_root_: DictConfig) -> str:
-    return job_name(_root_, _root_.hydra.overrides.task, Path(_root_.hydra.sweep.dir))
+    return job_name(_root_, Path(_root_.hydra.sweep.dir))
 
 
 OmegaConf.register_new_resolver("run_folder", _run_folder, replace=True)

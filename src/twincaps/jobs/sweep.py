@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf, read_write
 
 from twincaps.console import command
 from twincaps.errors import Stopped, UsageError
-from twincaps.files import write_whole
-from twincaps.formats.outputs import Outputs, Source
+from twincaps.files import expanded, write_whole
+from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     CONFIG,
     LAST,
@@ -23,12 +23,14 @@ from twincaps.formats.run_folder import (
     SWEEP_JOBS,
     Config,
     files_among,
+    report_source,
     write_config,
 )
-from twincaps.jobs.follow_up import sweep_again
+from twincaps.jobs.follow_up import override, sweep_again
 from twincaps.jobs.plan import announce_sweep
 from twincaps.jobs.processes import SIGNALS, JobFailed, run_ranks
 from twincaps.jobs.requeueing import requeued_when_stopped
+from twincaps.jobs.resolving import changed_sources
 from twincaps.jobs.slots import gpu_slot, visible_gpus
 from twincaps.progress import log, show_notes
 
@@ -43,12 +45,16 @@ class Sweep(Callback):
     command: ClassVar[str] = "train"
     planned: ClassVar[list[str]] = []
 
+    def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
+        _expand_home(config, "hydra.run.dir")
+
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        _expand_home(config, "hydra.sweep.dir")
         folder = Path(config.hydra.sweep.dir).resolve()
         if not (folder / "multirun.yaml").exists() and not (folder / SWEEP_JOBS).exists():
             with command():
                 outputs = Outputs(folder, remedy="Choose another hydra.sweep.dir.")
-                outputs.check(files_among(SWEEP_FILES, folder), Source("report", [folder]))
+                outputs.check(files_among(SWEEP_FILES, folder), report_source([folder]))
         Sweep.folder, Sweep.planned = folder, []
         (folder / STOP).unlink(missing_ok=True)
         Sweep.command = "evaluate" if "model_path" in config else "train"
@@ -93,6 +99,10 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> N
     if (folder / METRICS).exists():
         log.info("%s has already finished.", folder.name)
         return
+    earlier = folder.with_name(folder.name.rpartition("-")[0])
+    if changed := changed_sources(earlier, config["sources"]):
+        said = "The source of %s has changed since %s ran, so it runs again, in a row of its own."
+        log.info(said, ", ".join(changed), earlier.name)
     if not (folder / LAST).exists():  # a stopped job goes on with the config that it began with
         write_config(folder, config)
     with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
@@ -116,6 +126,14 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> N
             # Hydra would call it an error. The process that leads the sweep has the last word.
             if not _stop_signal(sweep):
                 raise
+
+
+def _expand_home(config: DictConfig, key: str) -> None:
+    """Hydra would make a folder named ~. It composes each job again, from the overrides."""
+    if (folder := str(OmegaConf.select(config, key))) != expanded(folder):
+        with read_write(config.hydra):
+            OmegaConf.update(config, key, expanded(folder))
+            config.hydra.overrides.hydra.append(override(key, expanded(folder)))
 
 
 def _put_in_order(jobs: Path, planned: list[str]) -> None:

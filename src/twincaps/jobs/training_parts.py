@@ -1,17 +1,23 @@
 """Turn a run's config into the parts that Lightning trains with."""
 
 import inspect
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import torch
 from lightning import Callback
+from lightning.pytorch.callbacks import (
+    BatchSizeFinder,
+    GradientAccumulationScheduler,
+    LearningRateFinder,
+    StochasticWeightAveraging,
+)
 
-from twincaps.data import Listed
+from twincaps.data import Augmentation, Listed
 from twincaps.data.batches.couples import Couples
 from twincaps.errors import UsageError
-from twincaps.formats.run_folder import Config
+from twincaps.formats.run_folder import Config, typed_keys
 from twincaps.jobs import assembly
 from twincaps.jobs.assembly import factory, instance, settings_of
 from twincaps.models import Siamese
@@ -20,6 +26,14 @@ from twincaps.training import ClassifierModule, CouplesDataModule, SiameseModule
 from twincaps.training.objectives import Loss, needs_groups
 from twincaps.training.scheduled import make_schedule
 from twincaps.training.settings import TrainerSettings
+
+REFUSED_CALLBACKS = {
+    LearningRateFinder: "a run trains at the rate that its config gives. To find one, use "
+    "search=optuna, or sweep model.optimizer.lr",
+    BatchSizeFinder: "`couples` defines a step's batch. Set couples.groups or couples.batch_size",
+    GradientAccumulationScheduler: "`couples` defines a step's batch. Set couples.groups",
+    StochasticWeightAveraging: "it counts epochs, and there are none. Use WeightAveraging",
+}
 
 
 def trainer_settings(config: Config) -> TrainerSettings:
@@ -74,13 +88,33 @@ def module(
     return ClassifierModule(model, data.images.class_names, optimizer, scheduler)
 
 
+def augmentation_for(
+    module: SiameseModule | ClassifierModule, wanted: Augmentation, config: Config
+) -> Augmentation:
+    """A loss that knows each class by its number cannot learn from classes that last one step."""
+    if not module.keeps_classes or module.model.preparation.kind == "photo":
+        return wanted
+    typed = typed_keys(config)
+    # The module refuses those that were typed.
+    dropped = [name for name in wanted.new_classes if f"data.augmentation.{name}" not in typed]
+    if dropped:
+        said = "Note: this loss has a weight for each class, so the augmentation makes no new ones"
+        log.info("%s: it leaves out %s.", said, " and ".join(dropped))
+    return replace(wanted, **{name: type(getattr(wanted, name))() for name in dropped})
+
+
 def callbacks(config: Config) -> list[Callback]:
     with settings_of("callbacks"):
-        chosen = {key: own for key, own in (config["callbacks"] or {}).items() if own is not None}
+        chosen = {
+            key: own for key, own in (config.get("callbacks") or {}).items() if own is not None
+        }
     built = {key: instance(own, f"callbacks.{key}") for key, own in chosen.items()}
     for key, callback in built.items():
         if not isinstance(callback, Callback):
             raise UsageError(f"callbacks.{key} is not a lightning.Callback. Subclass that.")
+        for kind, reason in REFUSED_CALLBACKS.items():
+            if isinstance(callback, kind):
+                raise UsageError(f"callbacks.{key} cannot be a {kind.__name__}: {reason}.")
     return list(built.values())
 
 

@@ -46,13 +46,13 @@ class Alphabets:
 
     @cached_property
     def model_digest(self) -> str:
-        sums = [own.double().sum().item() for own in self._model.state_dict().values()]
+        sums = [own.cpu().double().sum().item() for own in self._model.state_dict().values()]
         return digest(self._model.preparation, [f"{own:.4g}" for own in sums])
 
     def of(self, contents: Contents) -> Alphabet:
         with self._turn:
             old, alphabet = self._last
-            if (old.references, old.meanings) != (contents.references, contents.meanings):
+            if (old.references, old.texts) != (contents.references, contents.texts):
                 records = list(contents.references.values())
                 references = self._references(records, contents) if records else None
                 alphabet = Alphabet(records, Index(self._model, references))
@@ -68,9 +68,8 @@ class Alphabets:
                 self._embedded[number] = *own, embedding
         pixels, places, rows = zip(*(self._embedded[each.picture] for each in records), strict=True)
         scales = np.array([each.scale or np.inf for each in records])
-        meanings = {label: each.text for label, each in contents.meanings.items()}
         arrays = np.array(pixels), np.array(places), scales, torch.stack(rows)
-        return as_references([each.label for each in records], *arrays, meanings)
+        return as_references([each.label for each in records], *arrays, contents.texts)
 
 
 def as_references(

@@ -10,11 +10,11 @@ import numpy as np
 from twincaps.formats.workspace_records import Contents, Decision
 from twincaps.images.planes import Corners
 from twincaps.manuscript.readings import Readings
-from twincaps.manuscript.sheets import CONFIRMED, Sheet
+from twincaps.manuscript.sheets import CONFIRMED, DOUBTFUL, Sheet
 
 LEAST_DOUBT = 0.02  # a reader is wrong now and then, however sure it is
 
-_counts: WeakKeyDictionary[Sheet, list[tuple[str, int, float]]] = WeakKeyDictionary()
+_counts: WeakKeyDictionary[Sheet, list[tuple[int, int, float]]] = WeakKeyDictionary()
 
 
 class Copy(NamedTuple):
@@ -42,8 +42,9 @@ def census(readings: Readings, contents: Contents) -> Census:
     for sheet in filter(None, map(readings.cached, contents.pages.values())):
         if sheet not in _counts:
             _counts[sheet] = _counted(sheet)
-        for label, count, doubt in _counts[sheet]:
-            found.copies[label] += count
+        labels = sheet.labels_now(contents)
+        for number, count, doubt in _counts[sheet]:
+            found.copies[label := labels[number]] += count
             found.doubts[label] = found.doubts.get(label, 0) + doubt
     return found
 
@@ -52,10 +53,16 @@ def copies_of(readings: Readings, contents: Contents, label: str) -> list[Copy]:
     """The least typical first, and the confirmed ones last. A sheet may be older than those."""
     found, fits = [], []
     for page in contents.pages.values():
-        if (sheet := readings.cached(page)) and label in sheet.labels:
-            own = sheet.symbols[sheet.symbols["label"] == sheet.labels.index(label)]
-            decided = [x for x in contents.decisions_on(page.number) if x.label or x.is_deleted]
-            own = own[(own["state"] != CONFIRMED) & ~are_decided(own["box"], decided)]
+        sheet, decisions = readings.cached(page), contents.decisions_on(page.number)
+        if sheet and sheet.deleted > sum(each.is_deleted for each in decisions):
+            sheet = readings.sheet(contents, page)  # only reading finds a symbol that came back
+        if sheet and (is_it := np.equal(sheet.labels_now(contents), label)).any():
+            own = sheet.symbols.copy()
+            # One that is confirmed here is either among the decisions, or has been undone.
+            was = own["state"] == CONFIRMED
+            own["label"][was], own["state"][was] = own["rivals"][was, 0], DOUBTFUL
+            own = own[is_it[own["label"]]]
+            own = own[~are_decided(own["box"], [x for x in decisions if x.label or x.is_deleted])]
             each = zip(own["box"].tolist(), own["state"].tolist(), strict=True)
             found += [Copy(page.number, tuple(box), state) for box, state in each]
             fits += own["probability"].tolist()
@@ -93,7 +100,9 @@ def _doubts(sheet: Sheet) -> np.ndarray:
     return np.asarray((1 + LEAST_DOUBT - sheet.symbols["probability"]) * is_open)
 
 
-def _counted(sheet: Sheet) -> list[tuple[str, int, float]]:
+def _counted(sheet: Sheet) -> list[tuple[int, int, float]]:
     numbers = sheet.symbols["label"]
     counts, doubts = np.bincount(numbers).tolist(), np.bincount(numbers, _doubts(sheet)).tolist()
-    return [each for each in zip(sheet.labels, counts, doubts, strict=False) if each[0] and each[1]]
+    return [
+        each for each in zip(range(len(counts)), counts, doubts, strict=True) if each[0] and each[1]
+    ]

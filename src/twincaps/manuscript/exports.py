@@ -33,11 +33,15 @@ def write_reader(manuscript: Manuscript, file: Path) -> None:
         raise TwincapsError(
             "There is no reader yet. It learns from pages with an alphabet or text."
         )
+    if not learnt.lessons.lines and not any(learnt.lessons.glyphs):
+        raise TwincapsError(
+            "Since the erasing, the reader has to learn again. Export it after that."
+        )
     file.write_bytes(reader_bytes(learnt))
 
 
 class PagesExport:
-    """`left_out` names the pages that could not be read, and why.
+    """`left_out` names the pages that could not be read, and why. `unread` have no text yet.
 
     `were_read` says that each has just been read, one by one, with progress to show.
     """
@@ -51,6 +55,7 @@ class PagesExport:
         self._spelling: Spelling = manuscript.knowledge.spelling(marks_doubt=not is_plain)
         self._were_read = were_read
         self.left_out: list[str] = []
+        self.unread: list[str] = []
 
     def write_text(self, file: Path) -> None:
         """An empty line parts the pages."""
@@ -82,6 +87,10 @@ class PagesExport:
             except ImageError as error:
                 self.left_out.append(str(error))
             else:
+                if count := int((sheet.symbols["label"] == 0).sum()):
+                    self.unread.append(
+                        f"{count:,} symbols of {page.title}, which nothing reads yet."
+                    )
                 yield page, sheet.transcription(page, self._spelling)
         if len(self.left_out) == len(self._pages):
             raise TwincapsError(self.left_out[0])

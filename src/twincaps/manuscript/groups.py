@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,16 @@ def find_groups(readings: Readings, contents: Contents) -> None:
 
 def groups_of(readings: Readings, contents: Contents) -> list[list[Member]]:
     """The commonest first, each with its most typical symbol first. A named one is gone."""
-    groups: dict[int, list[Member]] = {}
+    ranked: dict[int, list[list[Member]]] = {}  # each group's parts, as they were first found
     for number, members in enumerate(_stored(readings).get("groups", [])):
+        parts: dict[int, list[Member]] = {}
         for page, box in members:
             if page in contents.pages:
                 moved = contents.grouped.get(member := (page, tuple(box)))
-                groups.setdefault(moved.group if moved else -1 - number, []).append(member)
+                parts.setdefault(moved.group if moved else -1 - number, []).append(member)
+        for group, part in parts.items():
+            ranked.setdefault(group, []).append(part)
+    groups = {group: _merged(parts) for group, parts in ranked.items()}
     decided: set[Member] = set()
     for page in {page for own in groups.values() for page, _ in own}:
         members = [each for own in groups.values() for each in own if each[0] == page]
@@ -61,6 +66,12 @@ def groups_of(readings: Readings, contents: Contents) -> list[list[Member]]:
         [x for x in own if x not in decided] for own in groups.values() if _is_open(own, decided)
     )
     return sorted(unnamed, key=len, reverse=True)
+
+
+def _merged(parts: list[list[Member]]) -> list[Member]:
+    """Those that are shown, and so confirmed, come from each part in turn."""
+    shown = set([x for row in zip_longest(*parts) for x in row if x][:SHOWN])
+    return sorted((x for part in parts for x in part), key=lambda member: member not in shown)
 
 
 def _is_open(members: list[Member], decided: set[Member]) -> bool:

@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 
 from twincaps.errors import TwincapsError
 from twincaps.formats.reader_file import Learnt, load_reader, reader_bytes
-from twincaps.formats.references import Meanings
 from twincaps.formats.workspace_folder import Folder
 from twincaps.formats.workspace_records import Contents, Picture
 from twincaps.manuscript.alphabet import Alphabet, Alphabets
@@ -46,13 +45,14 @@ class Knowledge:
 
     @cached_property
     def _stamps(self) -> tuple[str, str]:
-        references, meanings = self.contents.references, self.contents.meanings
-        first = digest(self._alphabets.model_digest, references, meanings) if references else ""
+        references = [(x.picture, x.label, x.scale) for x in self.contents.references.values()]
+        texts = self.contents.texts
+        first = digest(self._alphabets.model_digest, references, texts) if references else ""
         return first, digest(self.source, self.learnt and self.learnt.book)
 
     def spelling(self, marks_doubt: bool = True) -> Spelling:
         """A confirmed symbol may outlive its class, and a typed one has no picture."""
-        contents, meanings = self.contents, meanings_of(self.contents)
+        contents, meanings = self.contents, self.contents.texts
         labels = {*contents.classes, *filter(None, (x.label for x in contents.decisions.values()))}
         if self.learnt:
             labels, meanings = labels | {*self.learnt.book.labels}, self.learnt.book.meanings
@@ -97,8 +97,8 @@ class Memory:
             return str(stamp)
         return ""
 
-    def keep(self, learnt: Learnt, stamp: str, contents: Contents) -> None:
-        """`contents` are what it learnt from."""
+    def keep(self, learnt: Learnt, stamp: str, contents: Contents) -> set[str]:
+        """`contents` are what it learnt from. It gives the names of its files."""
         given = self.given(contents)
         typed = {*learnt.book.labels} - {*contents.classes, *(given.book.labels if given else ())}
         note = {"stamp": stamp, "pictures": contents.classes, "readers": list(contents.readers)}
@@ -106,16 +106,15 @@ class Memory:
         self._folder.cache(NOTE, json.dumps(note | {"typed": sorted(typed)}).encode())
         for older in self._folder.cached("").glob("*.reader"):
             if older.name != name:
-                older.unlink()
+                with suppress(OSError):  # Windows refuses while the server reads it
+                    older.unlink()
+        self._loaded.cache_clear()
+        return {name, NOTE}
 
     def _note(self) -> dict:  # type: ignore[type-arg]
         with suppress(OSError, ValueError):
             return dict(json.loads(self._folder.cached(NOTE).read_bytes()))
         return {}
-
-
-def meanings_of(contents: Contents) -> Meanings:
-    return {label: each.text for label, each in contents.meanings.items()}
 
 
 def as_named_now(
@@ -135,7 +134,7 @@ def as_named_now(
     own = {x: text for x, text in learnt.book.meanings.items() if x not in pictures}
     own = {label: text for label, text in own.items() if label not in contents.classes}
     labels = list(map(now, learnt.book.labels))
-    return learnt.renamed(labels, own | meanings_of(contents)) if any(labels) else None
+    return learnt.renamed(labels, own | contents.texts) if any(labels) else None
 
 
 def is_outgrown(labels: list[str], contents: Contents) -> bool:

@@ -65,7 +65,9 @@ class OpenPage:
             number, is_left_out = (kept.number, kept.is_left_out) if kept else (0, False)
             region = lines[-1].region if lines and not kept else line.region
             place = shown.box, shown.outline, shown.baseline
-            lines.append(SheetLine(number, int(region), *place, typed.get(number), is_left_out))
+            reading = spelling.of_line(own) if is_left_out and any(x.label for x in own) else ""
+            about = typed.get(number), is_left_out, reading
+            lines.append(SheetLine(number, int(region), *place, *about))
             symbols.append([] if is_left_out or number in typed else own)
         rivals = {each.symbol.box: each.rivals for own in self.found.values() for each in own}
         confirmed = {each.box for each in decisions if each.label is not None}
@@ -74,7 +76,11 @@ class OpenPage:
         count = sum(bool(label) for text in texts for label in spelling.labels_in(text))
         stamps = work_on(contents, record), knowledge.stamp(record.direction)
         is_mended, details = record.number in contents.layouts, details_of(self.layout, lines)
-        return Sheet(*stamps, self.page.size, labels, count, is_mended, rows, details)
+        pictures = {label: contents.classes[label][0] for label in contents.classes.keys() & labels}
+        deleted = sum(each.is_deleted for each in decisions)
+        return Sheet(
+            *stamps, self.page.size, labels, count, is_mended, pictures, deleted, rows, details
+        )
 
     def cutouts(
         self, boxes: list[Corners], references: References | None

@@ -40,7 +40,7 @@ class Previews:
         return encoded(shown.rotate(90 * sheet.layout.turns).resize((SIDE, SIDE)))
 
     def reduced(self, page: Page) -> Image.Image:
-        folder, name = self._readings.folder, f"{digest(page)}.jpg"
+        folder, name = self._readings.folder, preview_name(page)
         try:
             with Image.open(folder.cached(name)) as stored:
                 return stored.copy()
@@ -52,6 +52,10 @@ class Previews:
         picture = for_display(picture).convert("L").resize(size)
         folder.cache(name, encoded(picture, "JPEG"))
         return picture
+
+
+def preview_name(page: Page) -> str:
+    return f"{digest(page)}.jpg"
 
 
 def of_line(line: LinePicture) -> bytes:

@@ -38,12 +38,13 @@ class Readings:
         self._sheets: dict[Page, tuple[tuple[int, int], Sheet]] = {}
 
     def picture(self, page: Page) -> Image.Image:
-        with named(page), opened(self.folder.kept(page.file)) as parts:
-            return parts[(page.part or 1) - 1]()
+        is_alone = (own := self.folder.kept(page.own_file)).exists()
+        with named(page), opened(own if is_alone else self.folder.kept(page.file)) as parts:
+            return parts[0 if is_alone else (page.part or 1) - 1]()
 
     def cached(self, page: Page) -> Sheet | None:
         """Its last reading, however old."""
-        path = self.folder.cached(_name(page))
+        path = self.folder.cached(sheet_name(page))
         with suppress(OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile):
             version = (found := path.stat()).st_ino, found.st_mtime_ns
             if (known := self._sheets.get(page)) is None or known[0] != version:
@@ -89,7 +90,7 @@ class Readings:
     def _read(self, contents: Contents, page: Page) -> Sheet:
         sheet = self.unread(contents, page).read(self.memory.of(contents))
         with suppress(TwincapsError):  # on a full disk, it is read again when it is needed
-            self.folder.cache(_name(page), sheet.stored())
+            self.folder.cache(sheet_name(page), sheet.stored())
         return sheet
 
     def _known_layout(self, contents: Contents, page: Page) -> Layout | None:
@@ -110,7 +111,7 @@ class Readings:
         return OpenPage(record, found[0], layout_of(found[0], record.number), found[1])
 
 
-def _name(page: Page) -> str:
+def sheet_name(page: Page) -> str:
     return f"{digest(page)}.sheet"
 
 

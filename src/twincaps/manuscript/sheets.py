@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +30,10 @@ SYMBOL = np.dtype(
 
 
 class SheetLine(NamedTuple):
-    """In the picture's pixels. `number` is its layout's, or 0 if a stray box has made it."""
+    """In the picture's pixels. `number` is its layout's, or 0 if a stray box has made it.
+
+    Only one that is left out has its `reading` here, in place of its symbols.
+    """
 
     number: int
     region: int
@@ -39,6 +42,7 @@ class SheetLine(NamedTuple):
     baseline: Points
     typed: str | None
     is_left_out: bool
+    reading: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class Sheet:
 
     It has no symbols in lines that are left out or typed. `typed` counts those that were typed.
     `is_mended` says that its layout was the workspace's own record, and not the line finder's.
+    `pictures` has one of each class, by which a label follows a renaming. `deleted` counts boxes.
     `details` is JSON, and is parsed only for a page that is shown.
     """
 
@@ -56,6 +61,8 @@ class Sheet:
     labels: list[str]
     typed: int
     is_mended: bool
+    pictures: dict[str, int]
+    deleted: int
     symbols: np.ndarray
     details: bytes
 
@@ -66,10 +73,7 @@ class Sheet:
             return cls(**head, symbols=file["symbols"], details=details)
 
     def stored(self) -> bytes:
-        head = {
-            key: vars(self)[key]
-            for key in ("work", "read_with", "size", "labels", "typed", "is_mended")
-        }
+        head = {x.name: getattr(self, x.name) for x in fields(self)[:-2]}
         texts = (np.frombuffer(own, np.uint8) for own in (json.dumps(head).encode(), self.details))
         np.savez(file := io.BytesIO(), head=next(texts), details=next(texts), symbols=self.symbols)
         return file.getvalue()
@@ -88,6 +92,11 @@ class Sheet:
         confirmed = int(np.count_nonzero(self.symbols["state"] == CONFIRMED))
         return confirmed + self.typed, len(self.symbols) + self.typed
 
+    def labels_now(self, contents: Contents) -> list[str]:
+        """It may have been read before a class was renamed."""
+        references = (contents.references.get(self.pictures.get(x, 0)) for x in self.labels)
+        return [own.label if own else x for x, own in zip(self.labels, references, strict=True)]
+
     def symbols_in(self, line: int, spelling: Spelling) -> Iterator[Symbol]:
         rows = self.symbols[self.symbols["line"] == line]
         each = rows[["label", "score", "probability", "state", "space"]].tolist()
@@ -101,8 +110,10 @@ class Sheet:
         for place, own in enumerate(self.lines):
             line = Line(own.box, "", [], own.outline, own.baseline, own.region + 1)
             if own.typed is not None and not own.is_left_out:
-                lines.append(replace(line, text=own.typed))
+                lines.append(replace(line, text=own.typed, is_checked=True))
             elif symbols := list(self.symbols_in(place, spelling)):
+                states = self.symbols["state"][self.symbols["line"] == place]
+                line = replace(line, is_checked=bool((states == CONFIRMED).all()))
                 lines.append(with_symbols(line, symbols, spelling))
         return Transcription(page.name, page.part or 1, lines, (self.size[0], self.size[1]))
 

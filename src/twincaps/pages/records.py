@@ -29,7 +29,10 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Line:
-    """`outline` and `baseline` follow its curve. `region` counts from 1, in reading order."""
+    """`outline` and `baseline` follow its curve. `region` counts from 1, in reading order.
+
+    `is_checked` says that a person has typed it, or confirmed all of its symbols.
+    """
 
     box: Corners
     text: str
@@ -37,6 +40,7 @@ class Line:
     outline: Points
     baseline: Points
     region: int = 1
+    is_checked: bool = False
 
     @property
     def words(self) -> list[list[Symbol]]:

@@ -10,6 +10,7 @@ from PIL import Image
 
 from twincaps.data.layouts.files import LayoutFile, is_xml, read_layout
 from twincaps.errors import ImageError
+from twincaps.files import expanded
 from twincaps.images import decoding
 from twincaps.models.line_finder import LineFinder
 from twincaps.pages.layout.page import Page, as_given, check_direction, segment
@@ -34,7 +35,7 @@ def opened_scans(
 ) -> Iterator[list[Callable[[], Scan]]]:
     """A function for each page, which decodes it."""
     layout = None
-    if isinstance(source, str | os.PathLike) and is_xml(path := Path(source)):
+    if isinstance(source, str | os.PathLike) and is_xml(path := Path(expanded(source))):
         layout = read_layout(path)
     with decoding.opened(layout.picture if layout else source, version) as pages:
         if layout and len(pages) > 1:

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from twincaps.files import PathLike
+from twincaps.errors import ImageError
+from twincaps.files import PathLike, expanded
 from twincaps.formats.model_file import load_with_references, save_model
 from twincaps.images.decoding import ImageInput
 from twincaps.images.preparation import Pixels
@@ -58,11 +59,11 @@ class Recognizer:
 
     def add_folder(self, folder: PathLike) -> None:
         """A subfolder for each class, or a file for each class, named by its stem."""
-        self._index.extend(read_folder(Path(folder), self._model))
+        self._index.extend(read_folder(Path(expanded(folder)), self._model))
 
     def add_font(self, font: PathLike, characters: str) -> None:
         """Each character is a class. If the font lacks one, none is added."""
-        self._index.extend(read_font(font, characters, self._model))
+        self._index.extend(read_font(expanded(font), characters, self._model))
 
     def remove(self, label: str) -> None:
         self._index.remove(str(label))
@@ -112,6 +113,11 @@ def _each(images: Any) -> list[ImageInput]:
     images = _without_torch(images)
     if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
         # Three axes are one image if the first or the last could be its channels.
+        if images.ndim == 3 and 1 < len(images) <= 4 < images.shape[2]:
+            raise ImageError(
+                f"An array of the shape {images.shape} could be {len(images)} grey images, or one "
+                "with its channels first. Pass list(array) for several, and [array] for one."
+            )
         many = images.ndim == 4 or (images.ndim == 3 and min(images.shape[::2]) > 4)
     else:
         is_one = isinstance(images, str | bytes) or hasattr(images, "read")

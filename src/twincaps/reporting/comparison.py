@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ from twincaps.evaluation.differences import Counts, interval, paired_interval
 from twincaps.formats.metrics import Findings, Row
 from twincaps.keys import nearest
 from twincaps.reporting.runs import Series
-from twincaps.reporting.summary import headline_rows, protocol_name
+from twincaps.reporting.summary import headline_rows, interval_text, protocol_name
 
 USUAL_BASELINE = "koch"
-TEXT_COLUMNS = ("Model", "Baseline", "Protocol", "Verdict")
+TEXT_COLUMNS = ("Model", "Baseline", "Protocol", "Verdict", "Data", "Also differs in")
 Point = tuple[str, int, int]  # a protocol, its ways and its shots
 Seeds = list[tuple[Findings, Row]]
 
@@ -31,6 +32,8 @@ class Difference(NamedTuple):
     difference: float
     low: float | None
     high: float | None
+    data: str
+    also_differs_in: str
 
     @property
     def verdict(self) -> str:
@@ -42,29 +45,47 @@ class Difference(NamedTuple):
 @dataclass(frozen=True)
 class Comparison:
     pairs: list[tuple[Series, Series]]  # each model, and its baseline
+    has_several_sets: bool
 
     @classmethod
     def of(cls, series: Sequence[Series], baseline: str | None = None) -> "Comparison":
-        """Models meet a baseline on their own data. With none named, it is koch or the first."""
+        """Each meets a baseline on its own test pictures. With none named, koch or the first."""
         done = [one for one in series if one.finished]
         named = _named(done, baseline) if baseline else []
         if not baseline and not any(one.runs[0].is_trial for one in done):
             named = sorted(done, key=lambda one: one.model != USUAL_BASELINE)
         baselines = {one.source: one for one in reversed(named)}
         others = (one for one in done if baselines.get(one.source, one) is not one)
-        return cls([(one, baselines[one.source]) for one in others])
+        return cls(
+            [(one, baselines[one.source]) for one in others], len({one.source for one in done}) > 1
+        )
 
     def differences(self, headlines_only: bool = False) -> Iterator[Difference]:
         for one, baseline in self.pairs:
             ours, theirs = _by_point(one), _by_point(baseline)
-            own = headline_rows(one.finished[0])
+            own, others = headline_rows(one.finished[0]), ", ".join(one.also_differs_in(baseline))
             headlines = {_point(row) for row in own if row["data"] == one.runs[0].data}
             for point, seeds in ours.items():
                 if point in theirs and (point in headlines or not headlines_only):
                     count = min(len(seeds), len(theirs[point]))
                     mean = _accuracies(seeds).mean() - _accuracies(theirs[point]).mean()
-                    ends = _interval(seeds, theirs[point]) if count > 1 else (None, None)
-                    yield Difference(one.label, baseline.label, *point, count, float(mean), *ends)
+                    low, high = _interval(seeds, theirs[point]) if count > 1 else (None, None)
+                    yield Difference(
+                        one.label,
+                        baseline.label,
+                        *point,
+                        count,
+                        float(mean),
+                        *ends,
+                        one.source,
+                        others,
+                    )
+
+    @property
+    def columns(self) -> list[str]:
+        """Of comparison.csv. The last two are there only if they have something to say."""
+        is_needed = self.has_several_sets, any(x.also_differs_in(y) for x, y in self.pairs)
+        return [*Difference._fields[:-2], *compress(Difference._fields[-2:], is_needed)]
 
     @property
     def lines(self) -> list[list[str]]:
@@ -75,13 +96,14 @@ class Comparison:
                 f"{100 * each.difference:+.1f}",
                 "–"
                 if each.low is None or each.high is None
-                else f"{100 * each.low:+.1f} to {100 * each.high:+.1f}",
-                each.verdict,
+                else interval_text(each.low, each.high, "+"),
+                *(each.verdict, each.data, each.also_differs_in),
             ]
             for each in self.differences(headlines_only=True)
         ]
-        header = [*TEXT_COLUMNS[:3], "Difference", "95% interval", "Verdict"]
-        return [header, *rows] if rows else []
+        header = [*TEXT_COLUMNS[:3], "Difference", "95% interval", *TEXT_COLUMNS[3:]]
+        shown = [True] * 6 + [name in self.columns for name in Difference._fields[-2:]]
+        return [list(compress(line, shown)) for line in (header, *rows)] if rows else []
 
 
 def _named(series: Sequence[Series], name: str) -> list[Series]:

@@ -32,7 +32,7 @@ def percent(points: Points, key: str = "accuracy") -> np.ndarray:
 
 
 def n_way(series: Sequence[Series]) -> Figure | None:
-    curves = {name: points for name, one in _named(series).items() if (points := n_way_points(one))}
+    curves = {name: points for name, one in named(series).items() if (points := n_way_points(one))}
     if not curves:
         return None
     figure, axes = _chart(series, "Ways (one shot, classes from any alphabet)")
@@ -49,14 +49,12 @@ def n_way(series: Sequence[Series]) -> Figure | None:
 
 
 def n_shot(series: Sequence[Series]) -> Figure | None:
-    curves = {
-        f"{name}, {one.ways} ways": n_shot_points(one) for name, one in _named(series).items()
-    }
+    curves = {f"{name}, {one.ways} ways": n_shot_points(one) for name, one in named(series).items()}
     return _shots_chart(series, curves, "Shots", published.N_SHOT)
 
 
 def mnist(series: Sequence[Series]) -> Figure | None:
-    transferred = {name: one for name, one in _named(series).items() if one.runs[0].data != "mnist"}
+    transferred = {name: one for name, one in named(series).items() if one.runs[0].data != "mnist"}
     curves = {name: n_shot_points(one, data="mnist", ways=10) for name, one in transferred.items()}
     figure = _shots_chart(series, curves, "Shots", published.MNIST)
     if figure:
@@ -69,7 +67,7 @@ def mnist(series: Sequence[Series]) -> Figure | None:
 def alphabets(series: Sequence[Series]) -> Figure | None:
     found = {
         n: p
-        for n, one in _named(series).items()
+        for n, one in named(series).items()
         if (p := one.by("group", protocol="within", group=...))
     }
     if not found:
@@ -95,7 +93,7 @@ def alphabets(series: Sequence[Series]) -> Figure | None:
 
 
 def blocks(series: Sequence[Series]) -> Figure | None:
-    found = {name: p for name, one in _named(series).items() if (p := one.by("block", block=...))}
+    found = {name: p for name, one in named(series).items() if (p := one.by("block", block=...))}
     if not found:
         return None
     figure = Figure(figsize=(7.5, 3), layout="constrained")
@@ -118,7 +116,7 @@ def blocks(series: Sequence[Series]) -> Figure | None:
 def reliability(series: Sequence[Series]) -> Figure | None:
     found = {
         name: rows
-        for name, one in _named(series).items()
+        for name, one in named(series).items()
         for rows in one.by("protocol", protocol="verification").values()
     }
     found = {
@@ -215,7 +213,7 @@ def _with_legend(figure: Figure) -> Figure:
     return figure
 
 
-def _named(series: Sequence[Series]) -> dict[str, Series]:
+def named(series: Sequence[Series]) -> dict[str, Series]:
     return {one.label + f" on {one.source}" * _mixed(series): one for one in series}
 
 

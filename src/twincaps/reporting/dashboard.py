@@ -14,9 +14,10 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import write_whole
 from twincaps.formats.run_folder import MODEL, SWEEP_JOBS, Config
 from twincaps.keys import refuse_unknown_arguments
-from twincaps.reporting.curves import n_shot_points, n_way_points, percent
+from twincaps.reporting.curves import n_shot_points, n_way_points, named, percent
+from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.html import as_picture
-from twincaps.reporting.runs import Run, Series, group_runs
+from twincaps.reporting.runs import Run, Series
 from twincaps.reporting.summary import final_metrics
 from twincaps.reporting.table import Table
 
@@ -81,8 +82,8 @@ class Dashboard:
             ("n_shot", "shots", n_shot_points),
         ):
             rows = [
-                [one.label, x, y / 100]
-                for one in series
+                [name, x, y / 100]
+                for name, one in named(series).items()
                 for x, y in zip(points_of(one), percent(points_of(one)).tolist(), strict=True)
             ]
             if len(rows) > len(series):

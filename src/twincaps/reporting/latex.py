@@ -1,9 +1,10 @@
 """The table as a float for a paper. It uses booktabs and graphicx only if they are loaded."""
 
 import re
+from collections import defaultdict
 
 from twincaps.reporting.escaping import for_latex
-from twincaps.reporting.table import TEXT_COLUMNS, Table
+from twincaps.reporting.table import OF_SET, RECIPE_COLUMNS, TEXT_COLUMNS, Table
 
 RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom"))
 SHRINK_TO_FIT = (
@@ -20,8 +21,14 @@ def as_latex(table: Table) -> str:
         if len(shared := set(columns.get(name, [])[: len(table.cells)])) == 1:
             caption += f" {name}: {shared.pop()}."
             del columns[name]
-    for name in ("Difference", "Training (s)"):
-        columns.pop(name, None)
+    for name in [x for x in columns if x.rpartition(OF_SET)[2] in ("Difference", "Training (s)")]:
+        del columns[name]
+    for name in [x for x in columns if x in RECIPE_COLUMNS[1:]]:  # too long for a column
+        whose: dict[str, list[str]] = defaultdict(list)
+        for model, cell in zip(columns["Model"], columns.pop(name), strict=True):
+            whose[cell].append(model)
+        said = (f"{cell} for {', '.join(models)}" for cell, models in whose.items() if cell)
+        caption += f" {name}: {'; '.join(said)}."
     shown = [
         [_heading(name), *_cells(cells, name in table.accuracy_columns)]
         for name, cells in columns.items()
@@ -47,7 +54,8 @@ def as_latex(table: Table) -> str:
 
 
 def _heading(name: str) -> str:
-    return _stacked(name.split(" ", 1)) if "-way " in name else for_latex(name)
+    source, _, own = name.rpartition(OF_SET)
+    return _stacked([*filter(None, [source]), *(own.split(" ", 1) if "-way " in own else [own])])
 
 
 def _cells(cells: list[str], has_a_best: bool) -> list[str]:

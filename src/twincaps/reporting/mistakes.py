@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from twincaps.reporting.curves import named
 from twincaps.reporting.html import as_picture, picture_address
 from twincaps.reporting.runs import Series
 
@@ -14,9 +15,9 @@ COLUMNS = ("query", "true_reference", "chosen_reference", "true_class", "chosen_
 def failed_trials(series: Sequence[Series]) -> list[dict[str, Any]]:
     """The worst first. `lead` is how far the chosen reference scored above the true one."""
     return [
-        {"model": one.label, "seed": findings.about["seed"], "split": findings.final_split}
+        {"model": name, "seed": findings.about["seed"], "split": findings.final_split}
         | dict(zip(COLUMNS, (*files, *classes, lead), strict=True))
-        for one in series
+        for name, one in named(series).items()
         for findings in one.finished
         if "failed.files" in findings.arrays
         for files, classes, lead in zip(

@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from twincaps.files import write_whole
 from twincaps.privacy import without_folders
 from twincaps.reporting import comparison, curves, mistakes
+from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.html import image_address, web_page
 from twincaps.reporting.latex import as_latex
 from twincaps.reporting.pictures import Disagreement, worst_errors
-from twincaps.reporting.runs import Run, Series, group_runs
+from twincaps.reporting.runs import Run, Series
 from twincaps.reporting.spreadsheets import all_rows, as_csv
 from twincaps.reporting.summary import run_title, summary_lines
 from twincaps.reporting.table import TEXT_COLUMNS, Table
@@ -75,7 +76,8 @@ def sweep_report(
     series: Sequence[Series], table: Table, compared: comparison.Comparison, best_trial: str
 ) -> Files:
     finished = [one for one in series if one.finished]
-    differences = [each._asdict() for each in compared.differences()]
+    columns = compared.columns
+    differences = [{key: getattr(each, key) for key in columns} for each in compared.differences()]
     with matplotlib.rc_context(PAPER_STYLE):  # type: ignore[arg-type]
         disagreement = Disagreement.of(finished)
         return {
@@ -83,7 +85,7 @@ def sweep_report(
             "table.csv": as_csv(table.records),
             "table.tex": as_latex(table),
             "results.csv": as_csv(all_rows(series)),
-            "comparison.csv": as_csv(differences, comparison.Difference._fields),
+            "comparison.csv": as_csv(differences, columns),
         } | _with_page(
             finished,
             _charts(finished) | {"trials": disagreement.figure() if disagreement else None},
@@ -122,7 +124,7 @@ def _with_page(
     if any("failed.files" in each.arrays for one in series for each in one.finished):
         columns = ("model", "seed", "split", *mistakes.COLUMNS)
         files["failed_trials.csv"] = as_csv(mistakes.failed_trials(series), columns)
-    confusions = {one.label: mistakes.confusions(one) for one in series}
+    confusions = {name: mistakes.confusions(one) for name, one in curves.named(series).items()}
     values = {"config": "", "best_trial": "", "differences": []} | values
     page = web_page("report.html", pictures=pictures, confusions=confusions, **values)
     return files | {"report.html": page}

@@ -1,25 +1,36 @@
-"""Find runs, and group those that differ only by their seed."""
+"""Find runs, and say what each was."""
 
 import json
+import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from twincaps.errors import TwincapsError
-from twincaps.formats.metrics import Findings, Row, outcomes_key
+from twincaps.formats.metrics import Findings, Row
+from twincaps.formats.output_record import digest
 from twincaps.formats.results import read_results
-from twincaps.formats.run_folder import CONFIG, FAILURE, METRICS, SWEEP_JOBS, Config, read_config
-from twincaps.privacy import text_without_folders, without_folders
+from twincaps.formats.run_folder import (
+    CONFIG,
+    FAILURE,
+    METRICS,
+    SWEEP_JOBS,
+    Config,
+    flattened,
+    read_config,
+    run_marks,
+)
+from twincaps.privacy import text_without_folders
+from twincaps.reporting.recipes import recipe_of
 
 # These say how or where a job ran, not what it computed.
 INCIDENTAL = (
     *("seed", "overrides", "resume", "trust", "logger.", "jobs_per_gpu", "title"),
     *(f"trainer.{key}" for key in ("accelerator", "strategy", "devices", "num_nodes", "compile")),
-    *("steps_by_model.", "search", "release"),
+    *("steps_by_model.", "search", "release", "sources."),
 )
-MAX_SETTINGS_IN_LABEL = 3
 
 
 @dataclass
@@ -73,15 +84,12 @@ class Run:
 
     @property
     def settings(self) -> dict[str, Any]:
-        flat = _flattened(self.config)
+        flat = flattened(self.config)
         if training := self.config.get("training"):  # an evaluation of a run's model
             flat = {k: v for k, v in flat.items() if not k.startswith(("model_path", "training."))}
-            flat = {f"trained on {k}" if k in flat else k: v for k, v in _recipe(training)} | flat
-        if self.findings and (now := self.findings.about.get("sources")):
-            # A run that was resumed after its code changed is like neither version.
-            then = self.config.get("sources", now)
-            both = {k: v if then.get(k, v) == v else f"{then[k]}+{v}" for k, v in now.items()}
-            flat |= _flattened({"sources": both})
+            flat = {
+                f"trained on {k}" if k in flat else k: v for k, v in _training_settings(training)
+            } | flat
         if not self.config and self.findings:
             flat |= dict(o.partition("=")[::2] for o in self.findings.about.get("overrides", []))
             flat |= {"model.name": self.model, "data.name": self.data}
@@ -92,13 +100,43 @@ class Run:
             kept.pop("variant", None)
         return kept or {"folder": self.folder.name}
 
+    @property
+    def code(self) -> str:
+        """A digest of its parts' source, or nothing if it recorded none."""
+        about = self.findings.about if self.findings else {}
+        return about.get("code") or (digest(json.dumps(self.sources))[:8] if self.sources else "")
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """A run that went on after its code changed is like neither version."""
+        then = self.config.get("sources", {})
+        now = self.findings.about.get("sources", {}) if self.findings else then
+        found = {k: v if then.get(k, v) == v else f"{then[k]}+{v}" for k, v in now.items()}
+        trained = self.config.get("training", {}).get("sources", {})
+        return dict(sorted((found | {f"trained with {k}": v for k, v in trained.items()}).items()))
+
+    def has_other_code(self, other: "Run") -> bool:
+        """For a part that both of them have."""
+        ours, theirs = self.sources, other.sources
+        return any(ours[part] != theirs[part] for part in ours.keys() & theirs.keys() - {"init"})
+
+    @property
+    def recipe(self) -> dict[str, str]:
+        """In words, as far as it is known."""
+        about = self.findings.about if self.findings else {}
+        return about.get("recipe") or recipe_of(self.config.get("training", self.config), about)
+
 
 @dataclass
 class Series:
-    """Runs with the same settings, data and trials: one row of a table, one line of a figure."""
+    """Runs with the same settings, code, data and trials: one line of a figure.
+
+    `source` names its test pictures, and `label` tells it from the others that met those.
+    """
 
     runs: list[Run]
     label: str = ""
+    source: str = ""
 
     @property
     def finished(self) -> list[Findings]:
@@ -113,12 +151,19 @@ class Series:
         return self.finished[0].final_split
 
     @property
-    def source(self) -> str:
-        """The data and split, in words."""
-        if not self.finished:
-            return self.runs[0].data
-        synthetic = "synthetic, " if self.finished[0].about.get("synthetic") else ""
-        return f"{self.runs[0].data}, {synthetic}{self.split}"
+    def recipe(self) -> dict[str, str]:
+        seen = [
+            f.about["images_seen"] for f in self.finished if f.about.get("images_seen") is not None
+        ]
+        return self.runs[0].recipe | (
+            {"images seen": f"{statistics.mean(seen):,.0f}"} if seen else {}
+        )
+
+    def also_differs_in(self, other: "Series") -> list[str]:
+        """Beside the model, and as far as both recorded it."""
+        ours, theirs = self.recipe, other.recipe
+        found = [key for key in ours if theirs.get(key, ours[key]) != ours[key]]
+        return found + ["code"] * self.runs[0].has_other_code(other.runs[0])
 
     @property
     def has_published_figures(self) -> bool:
@@ -159,40 +204,12 @@ def find_runs(folders: Iterable[Path]) -> list[Run]:
             found |= dict.fromkeys(
                 (jobs.parent / name).resolve() for name in jobs.read_text("utf-8").splitlines()
             )
-        marks = [*folder.rglob(METRICS), *folder.rglob(CONFIG)]
-        own = (
-            mark.parent
-            for mark in sorted(marks)
-            if not {"wandb", ".hydra"} & set(mark.relative_to(folder).parts)
-        )
-        found |= dict.fromkeys(path.resolve() for path in own)
+        found |= dict.fromkeys(mark.parent.resolve() for mark in run_marks(folder))
     if not found and not listed:
         raise TwincapsError(
             f"No runs were found: none of these folders has a {METRICS} or a {CONFIG}."
         )
     return [Run.load(folder) for folder in found] + listed
-
-
-def group_runs(runs: Iterable[Run]) -> list[Series]:
-    alike = defaultdict(list)
-    for run in runs:
-        alike[json.dumps(run.settings, sort_keys=True, default=str)].append(run)
-    series = []
-    for same_settings in alike.values():
-        same_trials = defaultdict(list)
-        for run in same_settings:
-            if run.findings:
-                same_trials[_trials_met(run.findings)].append(run)
-        groups = list(same_trials.values()) or [[]]
-        groups[0] += [run for run in same_settings if not run.findings]
-        series += [Series(group) for group in groups]
-    for one in series:
-        one.label = _label(one, [other for other in series if other.model == one.model])
-    seen: dict[tuple[str, str], int] = defaultdict(int)
-    for one in series:
-        seen[key := (one.label, one.source)] += 1
-        one.label += f" #{seen[key]}" if seen[key] > 1 else ""
-    return series
 
 
 def title_of(series: Iterable[Series]) -> str:
@@ -201,45 +218,6 @@ def title_of(series: Iterable[Series]) -> str:
     return "; ".join(dict.fromkeys(str(each["title"]) for each in configs if "title" in each))
 
 
-def _trials_met(findings: Findings) -> str:
-    protocols = sorted({(outcomes_key(row), row["trials"]) for row in findings.rows})
-    return json.dumps(
-        [findings.about.get(k) for k in ("fingerprints", "train_fingerprint")] + [protocols]
-    )
-
-
-def _label(one: Series, same_model: list[Series]) -> str:
-    """The model's name, and what sets this series apart from others of that model and data."""
-    own = one.runs[0].settings
-    others = [
-        other.runs[0].settings for other in same_model if other.runs[0].data == one.runs[0].data
-    ]
-    if "variant" in own:
-        others = [other for other in others if other.get("variant") == own["variant"]]
-    differing = [key for key in own if any(other.get(key) != own[key] for other in others)]
-    shown = differing if one.runs[0].is_trial else differing[:MAX_SETTINGS_IN_LABEL]
-    notes = [f"{key}={_shown(key, own[key])}" for key in shown]
-    notes = [str(own["variant"]), *notes] if "variant" in own else notes
-    return f"{one.model} ({', '.join(notes)})" if notes else one.model
-
-
-def _shown(key: str, value: object) -> object:
-    if isinstance(value, float):
-        return float(f"{value:.4g}")
-    return without_folders(value, key.rpartition(".")[2])
-
-
-def _recipe(config: Config) -> list[tuple[str, Any]]:
-    flat = _flattened(config)
+def _training_settings(config: Config) -> list[tuple[str, Any]]:
+    flat = flattened(config)
     return [(k, v) for k, v in flat.items() if not k.startswith((*INCIDENTAL, "evaluation."))]
-
-
-def _flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        flat |= (
-            _flattened(value, f"{prefix}{key}.")
-            if isinstance(value, dict)
-            else {f"{prefix}{key}": value}
-        )
-    return flat

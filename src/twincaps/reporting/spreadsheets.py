@@ -33,8 +33,10 @@ def all_rows(series: Sequence[Series]) -> list[dict[str, Any]]:
     return [
         record
         for one in series
-        for findings in one.finished
-        for record in result_records(one.label, findings, _counted(findings))
+        for run in one.runs
+        if run.findings
+        for described in [run.recipe | {"code": run.code, "data_set": one.source}]
+        for record in result_records(one.label, run.findings, _counted(run.findings), described)
     ]
 
 

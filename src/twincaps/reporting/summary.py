@@ -1,5 +1,6 @@
 """The short table that ends a run."""
 
+import math
 from collections import defaultdict
 
 from twincaps.formats.metrics import Findings, Row
@@ -23,11 +24,19 @@ def summary_lines(findings: Findings) -> list[list[str]]:
                 row["split"] if row["data"] == findings.about["data"] else row["data"],
                 protocol_name(row),
                 f"{100 * row['accuracy']:.2f}%",
-                f"{100 * row['low']:.1f} to {100 * row['high']:.1f}",
+                interval_text(row["low"], row["high"]),
                 *(f"{100 * found[0]['accuracy']:.2f}%" if found else "" for found in beside),
             ]
         )
     return lines
+
+
+def interval_text(low: float, high: float, sign: str = "", between: str = " to ") -> str:
+    """In percent. One that rounding would close is rounded outwards."""
+    ends = [round(1000 * low), round(1000 * high)]
+    if ends[0] == ends[1]:
+        ends = [math.floor(1000 * low), math.ceil(1000 * high)]
+    return between.join(f"{end / 10:{sign}.1f}" for end in ends)
 
 
 def summary_text(findings: Findings) -> str:

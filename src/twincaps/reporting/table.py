@@ -1,4 +1,4 @@
-"""The accuracy table: a row for each series, then the baselines and the published figures."""
+"""The accuracy table: models, baselines and published figures down, and data sets across."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,15 @@ from itertools import product
 from typing import Any
 
 from twincaps.formats.metrics import Row
+from twincaps.formats.results import RECIPE
 from twincaps.reporting import published
 from twincaps.reporting.escaping import for_markdown
+from twincaps.reporting.recipes import frame_name
 from twincaps.reporting.runs import Series
+from twincaps.reporting.summary import interval_text
 
-TEXT_COLUMNS = ("Model", "Data", "Preparation", "Problems")
+RECIPE_COLUMNS = tuple(map(str.capitalize, RECIPE))
+TEXT_COLUMNS = ("Model", "Data", *RECIPE_COLUMNS, "Problems")
 BASELINES = {
     "before": "Before fine-tuning",
     "hausdorff": "Modified Hausdorff",
@@ -20,8 +24,11 @@ BASELINES = {
 }
 RETRIEVAL = {"Precision@1": "accuracy", "R-precision": "r_precision", "MAP@R": "map_at_r"}
 # The columns before and after the accuracies.
-FIRST = ("Model", "Data", "Preparation", "Seeds", "verification", "Published", "Difference")
+FIRST = ("Model", "Data", *RECIPE_COLUMNS, "Seeds")
 LAST = ("Parameters", "Images seen", "Training (s)", "Problems")
+BESIDE_VERIFICATION = ("Published", "Difference")
+
+OF_SET, BY_SET = ": ", " / "
 
 Cells = dict[str, str]
 
@@ -35,22 +42,38 @@ class Table:
     cells: list[Cells]
     baselines: list[Cells]
     published: list[Cells]
+    data_sets: list[str]
 
     @classmethod
     def of(cls, series: Sequence[Series], title: str) -> "Table":
-        records, cells = zip(*map(_row, series), strict=True)
         done = [one for one in series if one.finished]
-        return cls(title, list(records), list(cells), [*_baselines(done)], [*_published(done)])
+        unlike = [key for key in RECIPE if len({x.recipe.get(key) for x in done} - {None}) > 1]
+        records, cells = zip(*(_row(one, unlike) for one in series), strict=True)
+        parts = [list(cells), [*_baselines(done)], [*_published(done)]]
+        if len(data_sets := list(dict.fromkeys(one.source for one in done))) > 1:
+            parts = [_across(rows, data_sets) for rows in parts]
+        return cls(title, list(records), parts[0], parts[1], parts[2], data_sets)
 
     @property
     def columns(self) -> list[str]:
         names = dict.fromkeys(name for row in self.cells for name in row)
-        others = [name for name in names if name not in FIRST + LAST]
+        places = {source: place for place, source in enumerate(self.data_sets)}
+        firsts = ("verification", *BESIDE_VERIFICATION)
+
+        def order(name: str) -> tuple[int, int]:
+            source, _, own = name.rpartition(OF_SET)
+            return places.get(source, 0), firsts.index(own) if own in firsts else len(firsts)
+
+        others = sorted((name for name in names if name not in FIRST + LAST), key=order)
         return [name for name in (*FIRST, *others, *LAST) if name in names]
 
     @property
     def accuracy_columns(self) -> list[str]:
-        return [n for n in self.columns if n not in FIRST + LAST or n == "verification"]
+        return [
+            x
+            for x in self.columns
+            if x.rpartition(OF_SET)[2] not in FIRST + LAST + BESIDE_VERIFICATION
+        ]
 
     @property
     def lines(self) -> list[list[str]]:
@@ -70,11 +93,20 @@ class Table:
             "Accuracy in percent.": True,
             "± is the standard deviation over seeds.": "±" in cells,
             "In brackets is the 95% interval.": "(" in cells,
-            "Published: the chapter's verification accuracy, not measured here.": "Published"
-            in self.columns,
+            "Published: the chapter's verification accuracy, not measured here.": any(
+                x.endswith("Published") for x in self.columns
+            ),
             "The published rows were not measured here.": bool(self.published),
+            "A cell with / has a value for each data set.": BY_SET in str(self.cells),
+            f"Not only the models differ, but also: {', '.join(self.unlike).lower()}.": self.unlike,
         }
         return " ".join(note for note, applies in notes.items() if applies)
+
+    @property
+    def unlike(self) -> list[str]:
+        """The columns of the recipe in which its models' rows differ."""
+        names = (*RECIPE_COLUMNS, "Images seen")
+        return [x for x in names if len({row[x] for row in self.cells if x in row}) > 1]
 
     def markdown(self) -> str:
         rows = markdown_table(self.lines, TEXT_COLUMNS)
@@ -87,7 +119,7 @@ def markdown_table(lines: Sequence[Sequence[str]], text_columns: Sequence[str]) 
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def _row(one: Series) -> tuple[dict[str, Any], Cells]:
+def _row(one: Series, unlike: Sequence[str]) -> tuple[dict[str, Any], Cells]:
     done = one.finished
     record: dict[str, Any] = {"model": one.label, "data": one.source, "seeds": len(done)}
     seeds = str(len(done)) if len(done) == len(one.runs) else f"{len(done)} of {len(one.runs)}"
@@ -98,12 +130,13 @@ def _row(one: Series) -> tuple[dict[str, Any], Cells]:
         key = name.replace(",", "").replace(" ", "_").replace("-", "_")
         record |= {key: statistics.mean(values), f"{key}_std": spread}
         cells[name] = _percent(rows) + ("" if spread is None else f" ± {100 * spread:.1f}")
-        if (
-            one.more_ways and rows[0].get("protocol") == "between"
-        ):  # the few-shot literature gives intervals
-            cells[name] += f" ({_percent(rows, 'low')}–{_percent(rows, 'high')})"
+        if one.more_ways and rows[0].get("protocol") == "between":  # as the few-shot literature has
+            low, high = (statistics.mean(row[end] for row in rows) for end in ("low", "high"))
+            cells[name] += f" ({interval_text(low, high, between='–')})"
     if one.more_ways and (frame := done[0].about.get("preparation")):
-        record["preparation"] = cells["Preparation"] = _frame(**frame)
+        record["preparation"] = cells["Preparation"] = frame_name(**frame)
+    for key in filter(one.recipe.__contains__, unlike):
+        record[key] = cells[key.capitalize()] = one.recipe[key]
     if (
         "verification" in record
         and one.has_published_figures
@@ -124,22 +157,47 @@ def _row(one: Series) -> tuple[dict[str, Any], Cells]:
     return record, cells
 
 
+def _across(rows: Sequence[Cells], data_sets: Sequence[str]) -> list[Cells]:
+    """One row for each label, with columns for each data set."""
+    places = {source: place for place, source in enumerate(data_sets)}
+    joined: list[Cells] = []
+    for label in dict.fromkeys(row["Model"] for row in rows):
+        own = sorted(
+            (x for x in rows if x["Model"] == label), key=lambda x: places.get(x["Data"], 0)
+        )
+        joined.append(cells := {})
+        for name in (*FIRST, *LAST):
+            if name != "Data" and (values := [row[name] for row in own if name in row]):
+                cells[name] = BY_SET.join(values) if len(set(values)) > 1 else values[0]
+        for row in own:
+            cells |= {row["Data"] + OF_SET + k: v for k, v in row.items() if k not in FIRST + LAST}
+    return joined
+
+
 def _baselines(series: Sequence[Series]) -> Iterator[Cells]:
-    """Once for all the series that met the same trials."""
-    rows = (
-        {"Model": label, "Data": one.source} | {name: _percent(r) for name, r in found.items()}
-        for baseline, label in BASELINES.items()
-        for one in series
-        if (found := _headlines(one, baseline=baseline))
-    )
-    yield from {tuple(row.items()): row for row in rows}.values()
+    """Once for each data set. Where its series disagree, a row says whose it is."""
+    for (baseline, label), source in product(
+        BASELINES.items(), dict.fromkeys(x.source for x in series)
+    ):
+        rows: dict[str, Cells] = {}
+        for one in (one for one in series if one.source == source):
+            found = {k: _percent(own) for k, own in _headlines(one, baseline=baseline).items()}
+            agreeing = (x for x in rows if all(rows[x].get(k, v) == v for k, v in found.items()))
+            if found:
+                rows.setdefault(next(agreeing, one.label), {}).update(found)
+        for whose, cells in rows.items():
+            yield {"Model": label + f", for {whose}" * (len(rows) > 1), "Data": source} | cells
 
 
 def _published(series: Sequence[Series]) -> Iterator[Cells]:
-    tested = [one for one in series if one.source == "omniglot_vinyals, test" and one.more_ways]
+    tested = [
+        x
+        for x in series
+        if (x.runs[0].data, x.split) == ("omniglot_vinyals", "test") and x.more_ways
+    ]
     for name, figures in published.FEW_SHOT.items() if tested else []:
         row = {"Model": f"Published: {name}", "Data": tested[0].source}
-        row["Preparation"] = _frame("raw", 28, 28)
+        row["Preparation"] = frame_name("raw", 28, 28)
         yield row | {_point(*point): f"{figure:.1f}" for point, figure in figures.items()}
 
 
@@ -152,6 +210,8 @@ def _headlines(one: Series, **wanted: object) -> dict[str, list[Row]]:
         del points[f"{one.ways}-way between"]
         grid = product(sorted({one.ways, *one.more_ways}), sorted({1, shots}))
         points |= {_point(*point): ("between", *point) for point in grid}
+    elif shots > 1:
+        points[_point(one.ways, shots)] = "between", one.ways, shots
     for views in (1, 8):
         suffix = f", {views} views" if views > 1 else ""
         for name, (kind, ways, count) in points.items():
@@ -173,9 +233,5 @@ def _point(ways: int, shots: int) -> str:
     return f"{ways}-way {shots}-shot"
 
 
-def _frame(kind: str, height: int, width: int, **_: object) -> str:
-    return f"{kind}, {height}×{width}"
-
-
-def _percent(rows: Sequence[Row], key: str = "accuracy") -> str:
-    return f"{100 * statistics.mean(row[key] for row in rows):.1f}"
+def _percent(rows: Sequence[Row]) -> str:
+    return f"{100 * statistics.mean(row['accuracy'] for row in rows):.1f}"

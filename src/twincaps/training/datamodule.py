@@ -83,6 +83,12 @@ class CouplesDataModule(LightningDataModule):
     def images_a_step(self) -> int:
         return math.prod(self.couples.shape)
 
+    @property
+    def new_classes(self) -> list[str]:
+        """The augmentation's settings that make any."""
+        own, are_drawings = self.augmentation, self._preparation.kind != "photo"
+        return own.new_classes if isinstance(own, Augmentation) and are_drawings else []
+
     def calibrate(self, model: Siamese) -> None:
         """After training: fit the model's probabilities and thresholds on the validation split."""
         self.validation.calibrate(model)
@@ -101,7 +107,11 @@ class CouplesDataModule(LightningDataModule):
         noise = draw_noise(indices.shape, self.seed, step)[rank::ranks]
         indices = indices[rank::ranks]
         pixels = torch.from_numpy(self.images.pixels(indices)) if with_pixels else None
-        return Draw(torch.tensor(indices), torch.tensor(self.images.labels[indices]), noise, pixels)
+        labels = torch.tensor(self.images.labels[indices])
+        if self.new_classes:  # each group has its own, so that no label means two things
+            groups = step * self.couples.shape[0] + torch.arange(self.couples.shape[0])
+            labels += len(self.images.members) * (1 + groups[rank::ranks, None, None])
+        return Draw(torch.tensor(indices), labels, noise, pixels)
 
     def batch(self, draw: Draw) -> Batch:
         if (pixels := draw.pixels) is None:

@@ -34,6 +34,15 @@ from twincaps.training.scheduled import ScheduledModule
 from twincaps.training.settings import TrainerSettings
 
 PROFILE_LINES = 20
+# Lightning's warnings that are about this loop, or about Lightning itself, and never a user's part.
+NOISE = (
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",
+    r"It is recommended to use `self\.log\('validation/(accuracy|verification|auroc)'",
+    r"The number of training batches \(1\) is smaller than the logging interval",
+    r"You're resuming from a checkpoint that ended before the epoch ended",
+    r"GPU available but not used",  # as the config asked
+    r"The `srun` command is available",  # one task on each node starts its ranks
+)
 
 
 @dataclass(frozen=True)
@@ -145,8 +154,8 @@ def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _quieten_lightning() -> None:
-    """Its advice is about DataLoader workers and epochs, and this loop has neither."""
     for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # it was asked for
-    warnings.filterwarnings("ignore", module=r"lightning\.")
+    for message in NOISE:
+        warnings.filterwarnings("ignore", message)

@@ -21,8 +21,16 @@ from twincaps.evaluation.verification import fit_logistic
 from twincaps.models import losses
 from twincaps.models.heads import AbsoluteDifference, VectorDifference
 from twincaps.models.siamese import Siamese
+from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.loaders import Share
-from twincaps.training.objectives import Loss, needs_groups, objective_of, on_couples, on_embeddings
+from twincaps.training.objectives import (
+    Loss,
+    keeps_classes,
+    needs_groups,
+    objective_of,
+    on_couples,
+    on_embeddings,
+)
 from twincaps.training.saved_arguments import name_of, not_stored
 from twincaps.training.scheduled import (
     DEFAULT_OPTIMIZER,
@@ -39,6 +47,7 @@ class _Module(ScheduledModule):
     """In its validation, each image counts once on any number of ranks."""
 
     model: Siamese
+    keeps_classes = False  # whether its loss knows the data's classes by their numbers
 
     def __init__(
         self,
@@ -53,6 +62,20 @@ class _Module(ScheduledModule):
     def forward(self, images: Tensor, others: Tensor | None = None) -> Tensor:
         """Embeddings, or with `others`, a logit for each couple."""
         return self.model(images, others)
+
+    def on_fit_start(self) -> None:
+        data = getattr(self.trainer, "datamodule", None)
+        if self.keeps_classes and isinstance(data, CouplesDataModule):
+            if data.new_classes:
+                raise UsageError(
+                    f"This loss has a weight for each class, and the augmentation's "
+                    f"{data.new_classes[0]} makes new classes at every step. Switch that off."
+                )
+            classes = len(data.images.members)
+            if (held := getattr(getattr(self, "loss", None), "num_classes", classes)) < classes:
+                raise UsageError(
+                    f"The loss has num_classes={held}, for {classes} training classes."
+                )
 
     def judge(self, embeddings: Tensor, held_out: HeldOut) -> dict[str, float]:
         raise NotImplementedError
@@ -138,7 +161,7 @@ class SiameseModule(_Module):
             raise not_stored("loss", loss["name"])
         self.loss, self._objective = objective_of("softmax" if loss is None else loss)
         self._is_default_loss, self._needs_groups = loss is None, needs_groups(loss or "softmax")
-        self.model.classes = []
+        self.model.classes, self.keeps_classes = [], keeps_classes(loss or "softmax")
         self.saved_arguments["loss"] = {"name": name_of(loss)} if callable(loss) else loss
         if self._objective is on_embeddings:
             if isinstance(self.model.head, AbsoluteDifference | VectorDifference):
@@ -180,6 +203,8 @@ class SiameseModule(_Module):
 
 class ClassifierModule(_Module):
     """One output capsule for each class, with the margin loss. Length is confidence."""
+
+    keeps_classes = True
 
     def __init__(
         self,

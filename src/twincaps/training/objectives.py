@@ -36,6 +36,13 @@ def needs_groups(loss: Loss) -> bool:
     return loss in ("softmax", "prototype") or objective_of(loss)[1] is on_embeddings
 
 
+def keeps_classes(loss: Loss) -> bool:
+    """Whether it may hold something for each class from step to step, as ArcFace holds a weight."""
+    if objective_of(loss)[1] is not on_embeddings:
+        return False
+    return hasattr(loss, "num_classes") or (isinstance(loss, nn.Module) and bool(loss.state_dict()))
+
+
 def on_couples(
     loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
 ) -> Tensor:

@@ -19,6 +19,7 @@ CHOICES = {
     "strategy": ("single", "ddp", "ddp_find_unused_parameters_true"),
     "precision": ("auto", "32-true", "bf16-mixed", "16-mixed", "32"),
 }
+FEWEST_LOGS = 10  # so that a short run has a curve
 REFUSED = {
     key: reason
     for keys, reason in {
@@ -77,6 +78,8 @@ class TrainerSettings:
                 "Use trainer=cpu or trainer=ddp_cpu, or check the driver and that torch "
                 "is a CUDA build."
             )
+        if self.precision == "16-mixed" and self.device.type == "cpu":
+            raise UsageError("trainer.precision=16-mixed needs a GPU. On a CPU, use bf16-mixed.")
         if self.ranks > 1 and self.strategy == "single":
             raise UsageError("Several devices need trainer=ddp, or trainer=ddp_cpu.")
 
@@ -109,7 +112,7 @@ class TrainerSettings:
             "sync_batchnorm": self.ranks > 1 and self.device.type == "cuda",
             "precision": fastest if self.precision == "auto" else self.precision,
             "max_steps": self.max_steps,
-            "log_every_n_steps": min(LOG_EVERY_STEPS, self.max_steps),
+            "log_every_n_steps": max(1, min(LOG_EVERY_STEPS, self.max_steps // FEWEST_LOGS)),
             "enable_progress_bar": False,
             "enable_model_summary": False,
             **self.flags,

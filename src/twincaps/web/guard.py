@@ -15,7 +15,7 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
+    "Cache-Control": "no-store",  # or the browser would keep what is erased here
     "Referrer-Policy": "same-origin",
 }
 API = "/api"  # what lies outside it is the page's own files, which show no work

@@ -28,15 +28,19 @@ def of_workspace(contents: Contents) -> Json:
             {"label": label, "text": texts.get(label, ""), "pictures": pictures}
             for label, pictures in contents.classes.items()
         ],
-        "pages": [_of_page(page, titles[page.title] > 1) for page in contents.pages.values()],
+        "pages": [
+            _of_page(page, titles[page.title] > 1, contents) for page in contents.pages.values()
+        ],
     }
 
 
-def _of_page(page: Page, has_namesake: bool) -> Json:
+def _of_page(page: Page, has_namesake: bool, contents: Contents) -> Json:
     return {
         "number": page.number,
         "title": page.title + f" ({page.number})" * has_namesake,
         "direction": page.direction,
+        "typed": len(contents.typed_on(page.number)),
+        "isMended": page.number in contents.layouts,
         "scan": f"/api/scans/{page.file}/{page.part or 1}",
     }
 
@@ -62,7 +66,11 @@ def of_sheet(manuscript: Manuscript, sheet: Sheet) -> Json:
         manuscript.contents.classes,
     )
     lines = [
-        {**own._asdict(), "symbols": [], "reading": spelling.of_line(symbols) if symbols else ""}
+        {
+            **own._asdict(),
+            "symbols": [],
+            "reading": spelling.of_line(symbols) if any(x.label for x in symbols) else own.reading,
+        }
         for place, own in enumerate(sheet.lines)
         for symbols in [list(sheet.symbols_in(place, spelling))]
     ]

@@ -71,6 +71,12 @@ class Augmentation:
             if not 0 <= value <= most:
                 raise UsageError(f"The augmentation's {field.name} is {value}. Use 0 to {most}.")
 
+    @property
+    def new_classes(self) -> list[str]:
+        """Those of its settings that turn a drawing into one of another class."""
+        makers = ("turns", "elongate", "splice", "fragments", "neighbours", "dots")
+        return [name for name in makers if getattr(self, name)]
+
     def __call__(self, images: Tensor, noise: Tensor) -> Tensor:
         """(groups, classes, images, channels, height, width) -> (all images, channels, ...)."""
         dice = dict(zip(DICE, noise.split(list(DICE.values()), -1), strict=True))

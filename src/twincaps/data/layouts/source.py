@@ -93,7 +93,7 @@ def lined_page(path: Path) -> LinedPage:
     try:
         file = read_layout(path)
         picture = decode(file.picture)
-        lines = file.lines(picture.size, file.is_downwards)
+        lines = file.lines(picture, file.is_downwards)
     except ImageError as error:
         raise ImageError(f"{path}: {error}") from error
     page = LinedPage(grey_page(picture, file.is_downwards), lines)

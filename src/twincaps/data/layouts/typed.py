@@ -2,12 +2,15 @@
 
 import unicodedata
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import regex
 
-from twincaps.data.layouts.files import is_xml
+from twincaps.data.layouts.files import is_xml, xml_files
+from twincaps.data.layouts.pictures import page_stem
+from twincaps.data.layouts.texts import SOFT_HYPHEN
 from twincaps.data.spreadsheet import read_text
 from twincaps.errors import TwincapsError
 from twincaps.images.listing import SUFFIXES, natural_order
@@ -22,8 +25,12 @@ PREPARED = regex.compile(r"\.(bin|nrm|raw)$")
 
 @dataclass
 class TypedFiles:
-    """`lines` are pictures with their texts. `left_out` names what cannot be used, and why."""
+    """`lines` are pictures with their texts. `left_out` names what cannot be used, and why.
 
+    If they `are_checked`, a person vouches for the lines that are still as twincaps read them.
+    """
+
+    are_checked: bool = False
     lines: list[tuple[Path, str]] = field(default_factory=list)
     pages: list[Path] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
@@ -48,21 +55,20 @@ class TypedFiles:
             return True
         inside = source.rglob("*")
         files = [own for own in inside if not _is_hidden(own.relative_to(source)) and own.is_file()]
-        if any(map(_is_text, files)):
-            self._add_lines(files)
-            return True
-        pages = sorted(filter(is_xml, files), key=lambda own: natural_order(str(own)))
-        self.pages += (pages := [own for own in pages if own.name.lower() not in NO_PAGES])
-        return bool(pages)
+        self.pages += (pages := xml_files(source))
+        if has_lines := any(map(_is_text, files)):
+            self._add_lines(files, of_pages={page_stem(page) for page in pages})
+        return has_lines or bool(pages)
 
-    def _add_lines(self, files: list[Path]) -> None:
+    def _add_lines(self, files: list[Path], of_pages: Container[str] = ()) -> None:
+        """`of_pages` are the stems of pictures whose text is in XML."""
         named: dict[Path, list[Path]] = defaultdict(list)
         for path in sorted(files, key=lambda own: natural_order(str(own))):
             if _is_text(path) or _is_picture(path):
                 named[path.with_name(_name(path))].append(path)
         for own in named.values():
             file, picture = (next(filter(kind, own), None) for kind in (_is_text, _is_picture))
-            if file in self.texts:
+            if file in self.texts or (not file and _name(own[0]) in of_pages):
                 continue
             self.texts += [file] if file else []
             if not file or not picture:
@@ -84,11 +90,9 @@ class TypedFiles:
             self.left_out.append(f"{file}: it has {len(rows)} lines of text, and must have one")
 
 
-# What Transkribus and eScriptorium put beside the pages that they export.
-NO_PAGES = {"mets.xml", "metadata.xml", "doc.xml"}
-
-
 def tidied(text: str) -> str:
+    """A soft hyphen is printed where it ends a line."""
+    text = regex.sub(rf"{SOFT_HYPHEN}(?=\s*$)", "-", text)
     return unicodedata.normalize("NFC", INVISIBLE.sub("", text)).strip()
 
 

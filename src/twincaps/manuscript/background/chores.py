@@ -1,6 +1,7 @@
 """What to do next for a workspace, and doing it."""
 
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -109,13 +110,13 @@ class Chores:
             self._learnt_at = time.monotonic()
         except Outdated:
             return
-        except TwincapsError as error:
+        except Exception as error:  # the next change gets another try, and the pages are still read
             self._failed.add(stamp)
-            faults.append(str(error))
+            faults.append(_worded(error))
         self._status = replace(self._status, faults=faults[:20])
 
     def _read(self, contents: Contents, page: Page) -> None:
-        with suppress(TwincapsError):  # the person is told when they open it
+        with suppress(Exception):  # the person is told when they open it
             self._readings.sheet(contents, page)
             Previews(self._readings).reduced(page)
         if not self._readings.current(contents, page):
@@ -134,3 +135,10 @@ class Chores:
         if (status := replace(self._status, doing=doing, done=done, total=total)) != self._status:
             self._status = status
             self._tell(status)
+
+
+def _worded(error: Exception) -> str:
+    if isinstance(error, TwincapsError):
+        return str(error)
+    traceback.print_exception(error)
+    return f"your latest work, since learning failed ({error!r}). The terminal has the details."

@@ -2,7 +2,7 @@
 
     python -m twincaps.manuscript.background.process SETTINGS
 
-It prints each `Status` as a line of JSON, and ends when its standard input closes.
+It prints each `Status` as a line of JSON, and ends when nobody reads that any more.
 """
 
 import json
@@ -29,6 +29,8 @@ from twincaps.models.line_finder import LineFinder
 from twincaps.pages.learning.learning import Learner
 
 PAUSE, SETTLED = 0.3, 2.0  # seconds: between two looks, and with no change before it learns
+MOST_DEATHS = 3  # with no result in between
+SECONDS_TO_WAIT = 10**6  # for a database that a backup or an erasing has locked
 STOPPED = "Learning has stopped. See the terminal, and run `twincaps serve` again."
 
 
@@ -49,11 +51,12 @@ class Background:
     def __init__(self, settings: Settings) -> None:
         self._settings, self.status = settings, Status()
         self._process: subprocess.Popen[bytes] | None = None
+        self._turn, self._deaths = threading.RLock(), 0
 
     def start(self) -> None:
         self._process = process = subprocess.Popen(
             [sys.executable, "-m", __name__, json.dumps(asdict(self._settings))],
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is the server's
             # Its idle threads must not spin on the cores that the page needs.
@@ -63,8 +66,9 @@ class Background:
 
     def stop(self) -> None:
         """At once. It writes each file whole or not at all."""
-        if process := self._process:
-            self._process = None
+        with self._turn:
+            process, self._process = self._process, None
+        if process:
             process.kill()
             process.wait()
 
@@ -83,13 +87,18 @@ class Background:
             for line in process.stdout or ():
                 with suppress(ValueError, TypeError):  # a user's own model may print too
                     self.status = Status(**json.loads(line))
-        if process is self._process:
-            self.status = replace(self.status, doing="", faults=[STOPPED])
+                    self._deaths *= not self.status.results
+        with self._turn:
+            if process is self._process and self._deaths < MOST_DEATHS:
+                self._deaths += 1
+                self.start()
+            elif process is self._process:
+                self.status = replace(self.status, doing="", faults=[STOPPED])
 
 
 def _work(settings: Settings) -> None:
     folder, device = Folder(Path(settings.folder)), pick_device(settings.device)
-    database, last, changed_at = Database(folder.path), Contents(), 0.0
+    database, last, changed_at = Database(folder.path, SECONDS_TO_WAIT), Contents(), 0.0
     model = load_model(settings.model, settings.trust).to(device)
     finder = load_network(LineFinder, settings.line_finder).to(device)
 
@@ -100,7 +109,7 @@ def _work(settings: Settings) -> None:
         return last
 
     def tell(status: Status) -> None:
-        print(json.dumps(asdict(status)), flush=True)
+        os.write(sys.stdout.fileno(), f"{json.dumps(asdict(status))}\n".encode())
 
     learner = Learner(finder, None, settings.steps, settings.line_reader)
     chores = Chores(Readings(folder, database.picture, model, finder), contents, learner, tell)
@@ -111,7 +120,10 @@ def _work(settings: Settings) -> None:
 
 
 def _end_with_the_server() -> None:
-    sys.stdin.buffer.read()
+    """By writing, since on Windows a thread that waits to read keeps SciPy from loading."""
+    with suppress(OSError):
+        while os.write(sys.stdout.fileno(), b"\n"):
+            time.sleep(PAUSE)
     os._exit(0)
 
 

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from twincaps.errors import TwincapsError
+from twincaps.errors import ImageError, TwincapsError
 from twincaps.formats.references import References
 from twincaps.formats.workspace_records import Contents, Page
 from twincaps.manuscript.alphabet import as_references
 from twincaps.manuscript.digest import digest
-from twincaps.manuscript.knowledge import Knowledge, meanings_of
+from twincaps.manuscript.knowledge import Knowledge
 from twincaps.manuscript.open_page import OpenPage
 from twincaps.manuscript.readings import Readings
 from twincaps.pages.layout.straightening import line_pictures
@@ -104,10 +104,16 @@ def _with_confirmed(
     if not chosen:
         return references
     pictures, scale = page.cutouts([each.box for each in chosen], references)
-    pixels, places = readings.model.preparation.with_places(pictures)
-    labels, embeddings = [each.label or "" for each in chosen], readings.model.embed([pixels])
-    scales = np.full(len(chosen), scale)
-    new = as_references(labels, pixels, places, scales, embeddings, meanings_of(contents))
+    ready = {}
+    for each, picture in zip(chosen, pictures, strict=True):
+        with suppress(ImageError):  # too faint to be a reference
+            ready[each] = readings.model.preparation.with_place(picture)
+    if not ready:
+        return references
+    pixels, places = map(np.array, zip(*ready.values(), strict=True))
+    labels, embeddings = [each.label or "" for each in ready], readings.model.embed([pixels])
+    scales = np.full(len(ready), scale)
+    new = as_references(labels, pixels, places, scales, embeddings, contents.texts)
     return References.joined([references, new]) if references else new
 
 

@@ -9,17 +9,12 @@ from twincaps.images.fonts import split_characters
 from twincaps.manuscript.changes.labels import as_label
 
 
-def begin_class(change: Change, label: str, is_alone: bool = True) -> None:
-    """Before a label is given a picture. `is_alone` unless it comes with a whole alphabet."""
+def begin_class(change: Change, label: str) -> None:
+    """Before a label is given a picture."""
     contents = change.contents
-    if label in contents.classes or ("meanings", label) in change.edits:
-        return
-    if old := contents.meanings.get(label):
+    is_new = label not in contents.classes and ("meanings", label) not in change.edits
+    if is_new and (old := contents.meanings.get(label)) and old.text != "":
         _forget_text(change, old)
-    # One name among letters would put a space between all the symbols of the book.
-    has_names = any(_is_long(own) and own not in contents.meanings for own in contents.classes)
-    if is_alone and _is_long(label) and (contents.classes or contents.typed) and not has_names:
-        change.put(Meaning(label, label))
 
 
 def edit_class(workspace: Workspace, seen: int, old: str, label: str, text: str | None) -> None:
@@ -39,9 +34,15 @@ def edit_class(workspace: Workspace, seen: int, old: str, label: str, text: str 
         for decision in change.contents.decisions.values():
             if decision.label == old:
                 change.put(replace(decision, label=label))
-        had = change.contents.meanings.get(old, Meaning(old, "")).text
-        if (text is None or text.strip()) and not (is_merge and text == had):
-            change.put(Meaning(label, text and as_label(text)))
+        had = change.contents.meanings.get(old)
+        text = text and text.strip() and as_label(text)
+        is_as_it_was = had is not None and text == had.text
+        if is_as_it_was and text in (old, ""):  # it spelt the label, and so follows that
+            text = text and label
+            if _is_long(label) and not is_merge:
+                change.put(Meaning(label, text))
+        elif text != "" and not (is_merge and is_as_it_was):
+            change.put(Meaning(label, text))
 
 
 def delete_class(workspace: Workspace, seen: int, label: str) -> None:
@@ -53,7 +54,12 @@ def delete_class(workspace: Workspace, seen: int, label: str) -> None:
 
 def delete_reference(workspace: Workspace, seen: int, picture: int) -> None:
     with workspace.change("delete a picture", seen) as change:
-        change.remove(change.contents.references.get(picture))
+        reference = change.contents.references.get(picture)
+        if reference and change.contents.classes[reference.label] == [picture]:
+            raise TwincapsError(
+                f"That is the only picture of {reference.label}. Delete the class instead."
+            )
+        change.remove(reference)
 
 
 def _forget_text(change: Change, old: Meaning) -> None:

@@ -12,7 +12,7 @@ from twincaps.images.decoding import encoded, opened
 from twincaps.images.fonts import drawn_characters
 from twincaps.images.preparation import Preparation
 from twincaps.manuscript.changes.classes import begin_class
-from twincaps.manuscript.changes.labels import as_label
+from twincaps.manuscript.changes.labels import as_label, class_meant
 from twincaps.manuscript.changes.uploads import as_file
 from twincaps.manuscript.pictures import stored_picture
 from twincaps.pages.alphabets.chart import cut_chart
@@ -38,14 +38,15 @@ class Collector:
     preparation: Preparation
     gesture: Gesture | None = None
 
-    def add_picture(self, name: str, file: bytes, label: str, is_alone: bool) -> list[str]:
-        notes = self.add_all(name, [Given(label, file)], is_alone=is_alone)
+    def add_picture(self, name: str, file: bytes, label: str) -> list[str]:
+        notes = self.add_all(name, [Given(label, file)])
         with opened(file) as pages:
             is_long = len(pages) > 1
         return notes + [f"{name} has {len(pages):,} pages, and only the first is used."] * is_long
 
     def add_drawing(self, label: str, file: bytes) -> list[str]:
-        return self.add_all("a drawing", [Given(label, file, None)], is_alone=True)
+        label = class_meant(label, self.workspace.contents)
+        return self.add_all("a drawing", [Given(label, file, None)])
 
     def add_chart(self, name: str, file: bytes, labels: str, direction: str) -> list[str]:
         """With no labels, its symbols get the first numbers that no class has."""
@@ -93,7 +94,6 @@ class Collector:
         name: str,
         given: Sequence[Given],
         texts: Mapping[str, str | None] | None = None,
-        is_alone: bool = False,
     ) -> list[str]:
         """A text of None leaves its class out. A picture that its class has is not added again."""
         ready = [(as_label(x.label), stored_picture(x.file, self.preparation), x) for x in given]
@@ -103,7 +103,7 @@ class Collector:
                 if self._has(change, label, own.file):
                     copies += 1
                     continue
-                begin_class(change, label, is_alone)
+                begin_class(change, label)
                 change.put(Reference(change.keep(picture), label, name, own.scale))
             for label, text in (texts or {}).items():
                 if text != "":

@@ -7,7 +7,7 @@ from twincaps.formats.workspace import Change
 from twincaps.formats.workspace_records import Decision, Grouped
 from twincaps.manuscript.changes.classes import begin_class
 from twincaps.manuscript.changes.corrections import add_references, displaced, forget
-from twincaps.manuscript.changes.labels import as_label
+from twincaps.manuscript.changes.labels import class_meant
 from twincaps.manuscript.groups import Member, groups_of
 from twincaps.manuscript.manuscript import Manuscript
 
@@ -22,7 +22,7 @@ def label_copies(
     strays: Sequence[Member] = (),
 ) -> list[str]:
     """With no label, they are no symbols. `strays` were in their group, and become another."""
-    label = None if label is None else as_label(label)
+    label = None if label is None else class_meant(label, manuscript.contents)
     contents, count = manuscript.contents, f"{len(copies):,} symbol{'s' * (len(copies) > 1)}"
     page = contents.page(copies[0][0])
     is_new = label is not None and label not in contents.classes

@@ -12,7 +12,7 @@ from twincaps.formats.workspace_records import Decision, Page, Reference
 from twincaps.images.decoding import encoded
 from twincaps.images.planes import Corners
 from twincaps.manuscript.changes.classes import begin_class
-from twincaps.manuscript.changes.labels import as_label
+from twincaps.manuscript.changes.labels import class_meant
 from twincaps.manuscript.copies import shares_inside
 from twincaps.manuscript.manuscript import Manuscript
 from twincaps.manuscript.open_page import OpenPage
@@ -33,7 +33,9 @@ class Corrector:
 
     def confirm(self, labels: Mapping[Corners, str]) -> list[Corners]:
         """Each symbol becomes a reference of its class."""
-        labels = {box: as_label(label) for box, label in labels.items()}
+        labels = {
+            box: class_meant(label, self.manuscript.contents) for box, label in labels.items()
+        }
         with self._change(f"confirm {' '.join(labels.values())}") as (change, page):
             decisions = []
             for label in dict.fromkeys(labels.values()):

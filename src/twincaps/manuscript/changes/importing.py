@@ -54,7 +54,7 @@ class Importer:
                 change.notes.append(f"{name} takes the place of the reader that you added before.")
             numbers = {label: change.keep(picture) for label, picture in pictures.items()}
             for label, number in numbers.items():
-                begin_class(change, label, is_alone=False)
+                begin_class(change, label)
                 change.put(Reference(number, label, name, None))
                 if label in book.meanings and label not in contents.classes:
                     change.put(Meaning(label, book.meanings[label]))

@@ -5,6 +5,7 @@ import unicodedata
 
 from twincaps.data.layouts.typed import tidied
 from twincaps.errors import TwincapsError
+from twincaps.formats.workspace_records import Contents
 
 MAX_LENGTH, MAX_LINE = 200, 5000
 
@@ -18,6 +19,18 @@ def as_label(typed: str) -> str:
     if any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in label):
         raise TwincapsError(f"{label!r} has a line break or a control character. Take that out.")
     return label
+
+
+def class_meant(typed: str, contents: Contents) -> str:
+    """A class may be called by its text, such as ſ for `long_s`."""
+    if (label := as_label(typed)) in contents.classes:
+        return label
+    found = [own for own in contents.classes if contents.texts.get(own) == label]
+    if len(found) > 1:
+        raise TwincapsError(
+            f"{label} is the text of {' and '.join(found)}. Type one of those labels."
+        )
+    return found[0] if found else label
 
 
 def as_line(typed: str) -> str:

@@ -92,6 +92,10 @@ class LineEditor:
                 raise TwincapsError("The order must have each of the page's lines once.")
             old = {own.number: own for own in lines}
             left_out = {own.region for own in lines if own.is_left_out}
+            if any(region in left_out and not old[n].is_left_out for n, region in order):
+                raise TwincapsError(
+                    "That region is left out, and the line would be too. Take it in first."
+                )
             lines[:] = (replace(old[n], region=r, is_left_out=r in left_out) for n, r in order)
         return change.notes
 

@@ -35,12 +35,27 @@ class PageEditor:
         name, workspace = PurePosixPath(name).name, self.manuscript.workspace
         with workspace.change(f"add {name}", gesture=self.gesture) as change:
             pages, stored = change.contents.pages, workspace.folder.keep(file)
-            if any((each.file, each.direction) == (stored, direction) for each in pages.values()):
+            here = {
+                x.part or 1: x.number
+                for x in pages.values()
+                if (x.file, x.direction) == (stored, direction)
+            }
+            if not (missing := [part for part in range(1, len(parts) + 1) if part not in here]):
                 return [f"{name} is in the workspace already."]
-            last = max(pages, default=0)
-            for part in range(1, len(parts) + 1):
-                change.put(Page(last + part, name, stored, None if is_plain else part, direction))
-        return []
+            # A page that comes back takes its old place, if that is still free.
+            before, taken = (
+                next((n - part for part, n in here.items()), max(pages, default=0)),
+                {*pages},
+            )
+            for part in missing:
+                number = (
+                    before + part
+                    if before + part > 0 and before + part not in taken
+                    else max(taken) + 1
+                )
+                taken.add(number)
+                change.put(Page(number, name, stored, None if is_plain else part, direction))
+        return [f"Added the pages of {name} that were missing."] * bool(here)
 
     def delete(self, seen: int, number: int) -> list[str]:
         """The references that came from it stay."""
@@ -76,7 +91,7 @@ class PageEditor:
             for line, text in zip(layout.lines, texts, strict=True):
                 if text and is_checked:
                     change.put(Typed(page.number, line.number, text))
-        return change.notes
+        return change.notes + [f"{name}: {warning}" for warning in given.warnings]
 
     def _named(self, picture: str, xml: str) -> Page:
         """By the picture's whole name, or else by its stem or the XML's."""

@@ -11,10 +11,12 @@ from itertools import groupby
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from twincaps.data.layouts.texts import line_mark
 from twincaps.images.planes import Corners
 from twincaps.pages.reading.spelling import NAME_JOINT, Spelling
 from twincaps.pages.records import Line, Points, Symbol, Transcription
 
+REPLACEMENT = "\ufffd"
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _templates = Environment(
@@ -36,6 +38,7 @@ class _Part:
     text: str = ""
     confidence: float = 1.0
     baseline: Points | None = None
+    mark: str = ""
 
     @property
     def box(self) -> Corners:
@@ -58,21 +61,22 @@ def as_xml(
         direction=direction,
         now=datetime.now(UTC).isoformat(timespec="seconds"),
     )
-    return NOT_IN_XML.sub("\ufffd", text)
+    return NOT_IN_XML.sub(REPLACEMENT, text)
 
 
 def _line(line: Line, size: tuple[int, int], spelling: Spelling) -> _Part:
     words = [_word(word, size, spelling) for word in line.words]
     outline, baseline = _outline(line, [word.box for word in words], size)
     text = " ".join(word.text for word in words) if words else line.text
-    return _Part(outline, words, text, baseline=baseline)
+    mark = f"_{line_mark(NOT_IN_XML.sub(REPLACEMENT, text), line.is_checked)}" if text else ""
+    return _Part(outline, words, text, baseline=baseline, mark=mark)
 
 
 def _word(symbols: list[Symbol], size: tuple[int, int], spelling: Spelling) -> _Part:
     """Its text is the best reading. The confidence shows the doubt."""
     glyphs = []
     for symbol in symbols:
-        text = NAME_JOINT.join((spelling.texts.get(symbol.label) or "").split()) or "\ufffd"
+        text = NAME_JOINT.join((spelling.texts.get(symbol.label) or "").split()) or REPLACEMENT
         text += NAME_JOINT if spelling.joint and symbol is not symbols[-1] else ""
         last = np.minimum(symbol.box[2:], np.subtract(size, 1))
         first = np.minimum(symbol.box[:2], last - 1).clip(0)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from twincaps.data.layouts.files import MAX_LINES
 from twincaps.data.layouts.lines import TextLine, usual_line_height
 from twincaps.errors import ImageError
 from twincaps.pages.layout.gutters import between_gutters
 
-MAX_LINES = 2000
 GRAZE = 1.0  # lines that overlap by less may be of two columns
 REGION_GAP = 3.0
 

@@ -44,6 +44,7 @@ class Page:
     initials: dict[int, TextLine] = field(default_factory=dict)
     missed: float = 0.0
     given: dict[TextLine, TextLine] | None = None
+    notes: list[str] = field(default_factory=list)  # on that file
 
     @property
     def is_transposed(self) -> bool:
@@ -62,7 +63,7 @@ class Page:
                 f"{self.missed:.0%} of the ink is in no line. It may be a picture, or writing that "
                 "was missed. Check the lines with --html."
             ]
-        return []
+        return self.notes
 
     @cached_property
     def _to_picture(self) -> np.ndarray:
@@ -124,9 +125,7 @@ def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int
 def as_given(picture: Image.Image, file: LayoutFile, direction: str) -> Page:
     if file.is_downwards and direction != "ttb":
         raise ImageError("its lines run down the page. Give the direction ttb")
-    grey, given = (
-        grey_page(picture, direction == "ttb"),
-        file.lines(picture.size, direction == "ttb"),
-    )
-    lines = settled(LinedPage(grey, given)).lines
-    return Page(grey, picture.size, direction, 0, lines, given=dict(zip(lines, given, strict=True)))
+    given = file.lines(picture, direction == "ttb")
+    lines = settled(LinedPage(grey := grey_page(picture, direction == "ttb"), given)).lines
+    page = Page(grey, picture.size, direction, 0, lines, notes=file.warnings)
+    return replace(page, given=dict(zip(lines, given, strict=True)))

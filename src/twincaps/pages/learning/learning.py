@@ -11,7 +11,7 @@ import numpy as np
 import regex
 
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.files import PathLike
+from twincaps.files import PathLike, expanded
 from twincaps.formats.network_file import load_network
 from twincaps.formats.picture_files import page_paths
 from twincaps.formats.reader_file import Learnt
@@ -46,6 +46,7 @@ def learn(
     direction: str | None = None,
     *,
     characters: str | None = None,
+    checked: bool = False,
     steps: int | None = None,
     model: PathLike | None = None,
     device: str | None = None,
@@ -59,15 +60,14 @@ def learn(
     """
     chosen = pick_device(device)
     is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
-    opened = opened_sources([sources] if is_one else sources, characters, model, chosen)  # type: ignore[arg-type,list-item]
+    given: Any = [sources] if is_one else sources
+    opened = opened_sources(given, characters, model, chosen, checked=checked)
     is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
     is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
     each: list[Any] = [
         own
         for page in (pages if is_many else [pages])  # type: ignore[union-attr]
-        for own in (
-            page_paths([os.fspath(page)]) if isinstance(page, str | os.PathLike) else [page]
-        )
+        for own in (page_paths([expanded(page)]) if isinstance(page, str | os.PathLike) else [page])
     ]
     finder = load_network(LineFinder, line_finder).to(chosen)
     return Learner(finder, direction, steps, line_reader).from_sources(opened, each)

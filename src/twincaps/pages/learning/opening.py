@@ -37,14 +37,15 @@ def opened_sources(
     model: PathLike | None,
     device: torch.device,
     trust: bool = False,
+    checked: bool = False,
 ) -> Opened:
-    found, indexes, has_font = Opened(), [], False
+    found, indexes, has_font = Opened(typed=TypedFiles(checked)), [], False
     for source in sources:
         if isinstance(source, Reader):
             found.readers.append(source)
         elif isinstance(source, Recognizer):
             indexes.append(index_of(source))
-        elif not (path := Path(source)).exists():
+        elif not (path := Path(source).expanduser()).exists():
             raise TwincapsError(
                 f"There is no {path}. Give references, a font, typed lines or a reader."
             )

@@ -43,7 +43,7 @@ def typed_pages(
             with opened_scans(path, VERSION) as scans:
                 scan = scans[0]()
             page = (
-                _of_layout(path, scan, segmenter)
+                _of_layout(path, scan, segmenter, files.are_checked, leave_out)
                 if text is None
                 else _of_line(path, text, scan, segmenter)
             )
@@ -56,10 +56,28 @@ def typed_pages(
         log.info("It learns from %d of the typed lines, from all through them.", MOST_LINES - room)
 
 
-def _of_layout(path: Path, scan: Scan, segmenter: Segmenter) -> TypedPage:
-    texts = [tidied(text) for text in scan.layout.texts] if scan.layout else []
-    if not (typed := [number for number, text in enumerate(texts) if text][:MOST_LINES]):
+def _of_layout(
+    path: Path,
+    scan: Scan,
+    segmenter: Segmenter,
+    is_checked: bool,
+    leave_out: Callable[[str], object],
+) -> TypedPage:
+    assert scan.layout
+    texts = [tidied(text) for text in scan.layout.texts]
+    if not (typed := [number for number, text in enumerate(texts) if text]):
         raise ImageError("its lines have no text. To learn from them as they are, use --pages")
+    if unchecked := set() if is_checked else scan.layout.unchecked.intersection(typed):
+        cause = (
+            f"{len(unchecked):,} of its {len(typed):,} lines are twincaps's own reading, which "
+            "nobody has changed. If you have checked them, pass --checked"
+        )
+        if len(unchecked) == len(typed):
+            raise ImageError(cause)
+        leave_out(f"{path}: {cause}")
+    for warning in scan.layout.warnings:
+        leave_out(f"{path}: {warning}")
+    typed = [number for number in typed if number not in unchecked][:MOST_LINES]
     page = segmenter.page(scan)
     pictures = line_pictures(page, [page.lines[number] for number in typed])
     return TypedPage(pictures, [texts[n] for n in typed], [f"{path}, line {n + 1}" for n in typed])

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from twincaps.errors import UsageError
-from twincaps.files import PathLike, write_whole
+from twincaps.files import PathLike, expanded, write_whole
 from twincaps.formats.reader_file import Learnt, load_reader, reader_bytes
 from twincaps.formats.references import Meanings
 from twincaps.models.devices import pick_device
@@ -19,7 +19,7 @@ class Reader:
 
     @classmethod
     def load(cls, path: PathLike, device: str | None = None) -> "Reader":
-        return cls(load_reader(Path(path)).to(pick_device(device)))
+        return cls(load_reader(Path(expanded(path))).to(pick_device(device)))
 
     def save(self, path: PathLike) -> None:
         write_whole(path, reader_bytes(self.learnt))

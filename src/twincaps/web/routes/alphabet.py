@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Form, Response, UploadFile
+from fastapi import APIRouter, Body, Response, UploadFile
 from fastapi import Path as InPath
 
 from twincaps.errors import ImageError
@@ -27,15 +27,8 @@ def inspect(file: UploadFile) -> Json:
 
 
 @router.post("/alphabet/picture")
-def add_picture(
-    book: Open,
-    adder: Collecting,
-    file: UploadFile,
-    name: Typed,
-    label: Typed,
-    alone: Annotated[bool, Form()] = False,
-) -> Json:
-    return done(book, adder.add_picture(name, file.file.read(), label, alone))
+def add_picture(book: Open, adder: Collecting, file: UploadFile, name: Typed, label: Typed) -> Json:
+    return done(book, adder.add_picture(name, file.file.read(), label))
 
 
 @router.post("/alphabet/drawing")

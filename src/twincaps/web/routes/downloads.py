@@ -45,7 +45,9 @@ def export_pages(
         answer = _download(f"{name}.txt", export.write_text)
     else:
         answer = _download(f"{name}.{kind}.zip", partial(export.write_xml, kind))
-    answer.headers["Left-Out"] = json.dumps([own[:300] for own in export.left_out[:MOST_NAMED]])
+    faults = export.left_out + export.unread
+    more = [f"more on {len(faults) - MOST_NAMED:,} other pages."] * (len(faults) > MOST_NAMED)
+    answer.headers["Left-Out"] = json.dumps([own[:300] for own in faults[:MOST_NAMED]] + more)
     return answer
 
 

@@ -79,8 +79,7 @@ def scan(book: Open, file: str, part: int) -> Response:
         if (page.file, page.part or 1) == (file, part):
             picture = for_display(book.readings.picture(page))
             picture.thumbnail((LONGEST_SIDE_SHOWN, LONGEST_SIDE_SHOWN))
-            keep = {"Cache-Control": "private, max-age=86400, immutable"}
-            return Response(encoded(picture, "JPEG"), headers=keep, media_type="image/jpeg")
+            return Response(encoded(picture, "JPEG"), media_type="image/jpeg")
     raise TwincapsError("That page is not in the workspace any more.")
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 
 from twincaps.formats.workspace import Gesture
 from twincaps.images import fonts, listing
+from twincaps.manuscript.changes import erasing
 from twincaps.manuscript.changes.collecting import Collector
 from twincaps.manuscript.changes.pages import PageEditor
 from twincaps.web import views
@@ -57,7 +58,7 @@ def redo(book: Open, seen: int) -> Json:
 @router.post("/erase")
 def erase(book: Open, request: Request, seen: int) -> Json:
     with request.app.state.background.paused():  # or it might write what is being erased
-        book.workspace.erase(seen)
+        erasing.erase(book, seen)
     return done(book)
 
 

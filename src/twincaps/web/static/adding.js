@@ -3,7 +3,7 @@
 import { ask, choose } from "./dialogs.js";
 import { byId, counted } from "./dom.js";
 import { suffixOf } from "./files.js";
-import { isTable, labeller } from "./naming.js";
+import { isTable, labeller, numberedFolder } from "./naming.js";
 import { inTurn, tell } from "./notices.js";
 import { form, gesture, post, upload, uploadOne, workspace } from "./workspace.js";
 
@@ -20,6 +20,7 @@ function listed(names) {
 function kindOf({ name }, usual) {
   const suffix = suffixOf(name);
   if (workspace.uploads.fonts.includes(suffix)) return "fonts";
+  if (suffix === ".txt") return "lists";
   if (suffix === ".safetensors") return "exports";
   if (isTable(name) || (suffix === ".csv" && !name.includes("/"))) return "tables";
   if (suffix === ".xml" && !/(^|\/)(mets|metadata|doc)\.xml$/i.test(name)) return "layouts";
@@ -40,8 +41,21 @@ async function crowded(pictures) {
   return found;
 }
 
+/** A chart's labels: the text file of its own name, or else the only one. */
+function listOf({ name }, { charts, lists }) {
+  const stem = (own) => own.replace(/\.[^./]*$/, "");
+  const usual = lists.find((list) => /(^|\/)labels\.txt$/i.test(list.name)) ?? (lists.length === 1 && lists[0]);
+  return lists.find((list) => stem(list.name) === stem(name)) ?? (charts.length === 1 && usual);
+}
+
+/** Unlike `text`, this follows a byte order mark. */
+const textOf = (file) => new Promise((resolve, reject) => {
+  const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
+  reader.readAsText(file);
+});
+
 async function sorted({ files, empty }, usual) {
-  const kinds = { symbols: [], charts: [], pages: [], fonts: [], exports: [], tables: [], layouts: [], others: [] };
+  const kinds = { symbols: [], charts: [], pages: [], fonts: [], exports: [], tables: [], layouts: [], lists: [], others: [] };
   for (const each of files) kinds[kindOf(each, usual)].push(each);
   const unsure = await crowded(kinds.symbols);
   for (const [place, each] of unsure.entries()) {
@@ -54,23 +68,36 @@ async function sorted({ files, empty }, usual) {
     kinds[choice.replace("all ", "")].push(...meant);
     if (meant === left) break;
   }
+  for (const chart of kinds.charts) chart.list = listOf(chart, kinds);
+  kinds.others.push(...kinds.lists.filter((list) => !kinds.charts.some((chart) => chart.list === list)));
   if (kinds.others.length) tell(`Not used: ${listed(kinds.others.map(({ name }) => name))}.`);
   if (empty.length) tell(`Empty: ${listed(empty)}.`);
   return kinds;
 }
 
 async function withAnswers(kind, files, inGesture) {
-  for (const each of files) {
+  for (const { list, ...each } of files) {
     const dialog = byId(`${kind}-dialog`);
+    if (list) dialog.querySelector("[name=labels]").value = await textOf(list.file);
     await ask(dialog, (answers) => uploadOne({ ...answers, ...each, route: `alphabet/${kind}` }, inGesture));
   }
 }
 
 async function layoutsOf(files) {
   const choices = { checked: "It is right", lines: "Take only the lines" };
-  const words = "Text that is right counts as typed: it stays as it is, and the reader learns from it.";
+  const words = "Text that is right counts as typed: it stays as it is, and the reader learns from it. "
+    + "Either way, the XML takes the place of its page's lines, and of what you have typed on them.";
   const choice = files.length && (await choose("Has the text of this XML been checked?", words, choices));
   return choice ? routed(files, "layouts", { checked: choice === "checked" }) : [];
+}
+
+/** Null, if the person calls it off. */
+async function labelsOf(symbols, tables) {
+  const [pictures, names] = [symbols, tables].map((own) => own.map(({ name }) => name));
+  const folder = !tables.length && numberedFolder(pictures);
+  const choices = { one: `They all show ${folder}`, each: "Each is a symbol of its own" };
+  const choice = folder ? await choose(`What is in ${folder}?`, "Its pictures are numbered.", choices) : "each";
+  return { one: () => folder, each: labeller(pictures, names) }[choice] ?? null;
 }
 
 /** `usual` is what its pictures are, unless they look otherwise: symbols, charts or pages. */
@@ -78,13 +105,14 @@ export async function add(drop, usual) {
   const tops = [...new Set(drop.files.map(({ name }) => name.split("/")[0]))];
   const inGesture = gesture(`add ${tops.length === 1 ? tops[0] : counted(drop.files.length, "file")}`);
   const { symbols, charts, pages, fonts, exports, tables, layouts } = await sorted(drop, usual);
-  const labelOf = labeller(...[symbols, tables].map((own) => own.map(({ name }) => name)));
+  const labelOf = await labelsOf(symbols, tables);
+  if (!labelOf) return;
   const old = new Set(workspace.pages.map(({ number }) => number));
   await withAnswers("chart", charts, inGesture);
   await withAnswers("font", fonts, inGesture);
   await upload([
     ...routed(exports, "alphabet/exported"),
-    ...symbols.map((each) => ({ ...each, route: "alphabet/picture", label: labelOf(each.name), alone: symbols.length === 1 })),
+    ...symbols.map((each) => ({ ...each, route: "alphabet/picture", label: labelOf(each.name) })),
     ...routed(tables, "alphabet/meanings"),
     ...routed(pages, "pages", { direction: byId("direction").value }),
     ...(await layoutsOf(layouts)),

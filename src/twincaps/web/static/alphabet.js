@@ -23,15 +23,21 @@ function card(kind) {
 async function edit(kind) {
   const dialog = byId("class-dialog");
   const fields = dialog.querySelector("form").elements;
+  // Without it there would be no class, and that has a button of its own.
+  const keepTheLast = () => {
+    const only = byId("class-pictures").querySelector(":scope > :only-child");
+    if (only) Object.assign(only, { disabled: true, title: "The class's only picture" });
+  };
   const remover = (picture) => {
     const onclick = async () => {
       if (await change(`pictures/${picture}/delete`)) button.remove();
-      if (!byId("class-pictures").children.length) dialog.close();
+      keepTheLast();
     };
     const button = element("button", { type: "button", title: "Delete this picture", onclick }, thumbnail(picture));
     return button;
   };
   byId("class-pictures").replaceChildren(...kind.pictures.map(remover));
+  keepTheLast();
   fields.label.value = kind.label;
   fields.text.value = kind.text ?? "";
   fields.ignore.checked = kind.text === null;

@@ -47,7 +47,7 @@ function clear() {
 }
 
 function take(file) {
-  if (file) pad.show(file).then(() => setSymbol(file));
+  if (file) pad.show(file);
 }
 
 export async function showDrawing() {

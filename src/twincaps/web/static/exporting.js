@@ -2,6 +2,7 @@
 
 import { ask, choose } from "./dialogs.js";
 import { byId, element } from "./dom.js";
+import { saveDrafts } from "./drafts.js";
 import { dismiss, inTurn, warn } from "./notices.js";
 import { openPage } from "./pages.js";
 import { book } from "./status.js";
@@ -27,6 +28,8 @@ byId("export").onclick = async () => {
   const { choice, scope, marks } = (await ask(dialog)) ?? {};
   if (!choice) return;
   dismiss();
+  const words = "The export would lack them. They are marked in amber under Lines.";
+  if (!(await saveDrafts()) && !(await choose("Some typed lines are not saved", words, { go: "Export all the same" }))) return;
   const pages = choice in has ? [] : scope === "one" ? [openPage()] : workspace.pages;
   const which = pages.length === 1 ? `&number=${pages[0].number}` : "";
   const read = ({ number }, signal) => post(`pages/${number}/read`, {}, signal);
@@ -35,6 +38,7 @@ byId("export").onclick = async () => {
 };
 byId("erase").onclick = async () => {
   dialog.close();
-  const words = "It goes from the disk for good. Nothing that you did before now can then be undone.";
+  const words = "It goes from the disk for good. Nothing that you did before now can then be undone. The other pages keep "
+    + "their text. If you deleted a page of a PDF or a TIFF, the rest is stored page by page, which takes a while.";
   if (await choose("Erase what you have deleted?", words, { erase: "Erase it" })) await change("erase");
 };

@@ -14,21 +14,22 @@ const showMerge = () => (byId("merge-groups").disabled = ticked().length < 2);
 
 class Row {
   tick = element("input", { type: "checkbox", ariaLabel: "Tick it, to merge it", onchange: showMerge });
-  label = element("input", { ariaLabel: "Its label", autocomplete: "off", dir: "auto" });
+  label = element("input", { ariaLabel: "Its label", placeholder: "Its label", autocomplete: "off", dir: "auto" });
   count = element("span", { className: "quiet" });
   takeOut = element("button", { type: "button", hidden: true, onclick: () => this.#takeOut() });
+  guess = element("button", { type: "button", onclick: () => ((this.label.value = this.guess.label), this.form.requestSubmit()) });
   pictures = element("div", { className: "members" });
   strays = new Set();
 
   constructor() {
     this.label.setAttribute("list", "labels");
-    const controls = [this.tick, this.label, element("button", { className: "main" }, "Name"), this.count, this.takeOut];
+    const controls = [this.tick, this.label, element("button", { className: "main" }, "Name"), this.guess, this.count, this.takeOut];
     this.form = element("form", { onsubmit: (event) => this.#name(event) }, element("div", { className: "row" }, ...controls), this.pictures);
   }
 
   show({ count, shown, guess }) {
     this.count.textContent = counted(count, "copy", "copies");
-    this.label.placeholder = (this.guess = guess) || "Its label";
+    Object.assign(this.guess, { label: guess, textContent: `It is ${guess}`, hidden: !guess });
     if (`${shown}` === `${this.shown}`) return;
     this.shown = shown;
     this.strays.clear();
@@ -54,7 +55,7 @@ class Row {
   async #name(event) {
     event.preventDefault();
     const members = this.shown.filter((each) => !this.strays.has(each));
-    const body = { members, strays: [...this.strays], label: this.label.value || this.guess };
+    const body = { members, strays: [...this.strays], label: this.label.value.trim() };
     if (this.isSaving || !members.length) return;
     // With no label, Enter passes over it.
     this.form.nextElementSibling?.querySelector("[list]")?.focus();

@@ -1,5 +1,6 @@
 // Mend the open page's layout: its regions, its lines and their order.
 
+import { choose as ask } from "./dialogs.js";
 import { byId, element } from "./dom.js";
 import { ARROWS } from "./placing.js";
 import { sheet } from "./sheet.js";
@@ -64,12 +65,14 @@ function swapped(items, place, step) {
   return items.with(place, items[place + step]).with(place + step, items[place]);
 }
 
-/** At its region's end, it goes into the next region. */
+/** At its region's end, it goes into the next region that is read, or left out, as its own is. */
 function moveInOrder(step) {
   const runs = regions().map((run) => Object.assign(run, { region: run[0].region }));
   const own = runs.findIndex((run) => run.includes(chosenLine()));
   if (own < 0) return null;
-  const [run, next] = [runs[own], runs[own + step]];
+  const run = runs[own];
+  const beyond = step > 0 ? runs.slice(own + 1) : runs.slice(0, own).reverse();
+  const next = beyond.find(([line]) => line.is_left_out === run[0].is_left_out);
   const place = run.indexOf(chosenLine());
   if (run[place + step]) run.splice(0, Infinity, ...swapped(run, place, step));
   else if (next) next.splice(step > 0 ? 0 : next.length, 0, ...run.splice(place, 1));
@@ -83,11 +86,17 @@ function setAdding(isAdding) {
   showTools();
 }
 
+async function deleteLine() {
+  const line = chosenLine();
+  if (!line || (line.typed && !(await ask("Delete this line?", `Its typed text goes too: ${line.typed}`, { delete: "Delete it" })))) return;
+  await mend(`lines/${chosen}/delete`, {}, () => (chosen = null));
+}
+
 const COMMANDS = {
   add: () => setAdding(!sheet.viewer.marking),
   earlier: () => moveInOrder(-1),
   later: () => moveInOrder(1),
-  delete: () => chosenLine() && mend(`lines/${chosen}/delete`, {}, () => (chosen = null)),
+  delete: deleteLine,
 };
 
 function showTools() {

@@ -1,16 +1,18 @@
 // Type the open page line by line, each under its picture.
 
 import { byId, element, thumbnail } from "./dom.js";
+import { draftOf, saveDraft } from "./drafts.js";
 import { warn } from "./notices.js";
 import { sheet } from "./sheet.js";
-import { change, get, workspace } from "./workspace.js";
+import { get, workspace } from "./workspace.js";
 
 // Beside the book's own: the commonest signs of old Latin script. Marks join the letter before them.
 const USUAL_KEYS = [..."ſæœ⁊ꝑꝓꝗꝯꝰꝝħđ¶·", ..."\u0303\u0304\u0301\u0300\u0308\u0327\u033e\u0365\u0366\u0363"];
 let [rows, field, joint] = [new Map(), null, ""];
 
-/** What is typed and not yet saved outlives a reload. */
-const draftOf = (page, line) => `${workspace.name} ${page.scan} ${page.number} ${line.number}`;
+// The next page takes a moment to open, and the keys keep coming.
+const ahead = byId("typed-ahead").querySelector("textarea");
+const REPLACES = "\u200b"; // it starts a line that was typed after Ctrl+A
 
 class Row {
   picture = element("img", { alt: "", loading: "lazy" });
@@ -22,6 +24,7 @@ class Row {
     this.field.dir = page.direction === "rtl" ? "rtl" : "ltr";
     this.field.onfocus = () => (field = this.field);
     this.field.oninput = () => (sessionStorage.setItem(this.draft, this.field.value), this.#mark());
+    this.field.onblur = () => this.#save();
     this.field.onkeydown = (event) => this.#onKey(event);
   }
 
@@ -49,20 +52,23 @@ class Row {
     }
     if (!step || event.isComposing) return;
     event.preventDefault();
-    const saved = event.key === "Enter" && this.#save();
     const all = [...rows.values()];
-    const next = saved && event.shiftKey ? mostUseful(this) : all[all.indexOf(this) + step];
-    const page = workspace.pages.find(({ number }) => number > this.page.number);
+    const isEnter = event.key === "Enter";
+    if (isEnter) this.confirm();
+    const next = isEnter && event.shiftKey ? mostUseful(this) : all[all.indexOf(this) + step];
     if (next) next.focus();
-    else if (saved && page) saved.then((isMade) => isMade && (location.hash = `pages/${page.number}/lines`));
+    else if (isEnter) goOnAfter(this.page);
   }
 
-  async #save() {
-    const text = this.field.value;
-    sessionStorage.setItem(this.draft, text);
+  /** As it stands, even if nothing was changed. */
+  confirm() {
+    sessionStorage.setItem(this.draft, this.field.value);
     this.#mark();
-    return change(`pages/${this.page.number}/lines/${this.line.number}/type`, { text }, () => {
-      if (sessionStorage.getItem(this.draft) === text) sessionStorage.removeItem(this.draft);
+    this.#save();
+  }
+
+  #save() {
+    saveDraft(this.draft, (text) => {
       this.line = { ...this.line, typed: text.trim() || null };
       this.#mark();
     });
@@ -73,6 +79,39 @@ class Row {
     this.element.scrollIntoView({ block: "center" });
   }
 }
+
+function goOnAfter({ number }) {
+  const page = workspace.pages.find((each) => each.number > number);
+  if (!page) return;
+  byId("typed-ahead").hidden = false;
+  ahead.focus();
+  ahead.page = page.number;
+  location.hash = `pages/${page.number}/lines`;
+}
+
+/** Types it from this row on. What no line is left for goes to the page after, or stays in view. */
+function catchUp(all, first) {
+  const [texts, { page }] = [ahead.value.split("\n"), first];
+  for (const row of all.slice(all.indexOf(first))) {
+    if (!texts.length) break;
+    const text = texts.shift();
+    row.focus();
+    if (text.startsWith(REPLACES)) row.field.select();
+    else row.field.setSelectionRange(row.field.value.length, row.field.value.length);
+    if (text.replace(REPLACES, "")) document.execCommand("insertText", false, text.replace(REPLACES, ""));
+    if (texts.length) row.confirm();
+  }
+  ahead.value = texts.join("\n");
+  [ahead.page, byId("typed-ahead").hidden] = [null, !ahead.value];
+  if (texts.length) goOnAfter(page);
+}
+
+ahead.onkeydown = (event) => {
+  if (!ahead.page || !(event.ctrlKey || event.metaKey) || event.key !== "a") return;
+  event.preventDefault();
+  ahead.value = ahead.value.replace(/[^\n]*$/, REPLACES);
+};
+ahead.onblur = () => (byId("typed-ahead").hidden = !ahead.value);
 
 function mostUseful(except) {
   const worth = ({ line }) => line.symbols.reduce((sum, each) => sum + each.worth, 0);
@@ -117,10 +156,11 @@ export function showLines(wanted) {
   all.forEach((row, place) => row.show(lines[place], place));
   byId("lines").className = page.direction;
   if (`${[...rows.keys()]}` !== `${[...old.keys()]}` || !all.length) {
-    byId("lines").replaceChildren(...(all.length ? all.map((row) => row.element) : ["No lines were found. Add them under Layout."]));
+    byId("lines").replaceChildren(...(all.length ? all.map((row) => row.element) : [sheet.whyEmpty ?? "No lines were found. Add them under Layout."]));
   }
   const first = wanted && (all.find(({ line }) => line.number === wanted) ?? all.find(({ line }) => line.typed === null) ?? all[0]);
-  if (first && document.activeElement !== byId("page")) first.focus();
+  if (first && ahead.page === page.number) catchUp(all, first);
+  else if (first && !document.activeElement.matches("#page, #typed-ahead *")) first.focus();
   showPalette().catch(() => {});
 }
 

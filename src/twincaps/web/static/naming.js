@@ -7,6 +7,14 @@ const isBelow = (name, folder) => !folder || name.startsWith(`${folder}/`);
 
 export const isTable = (name) => lastOf(name).toLowerCase() === "symbols.csv";
 
+/** The folder, if it is dropped alone and only numbers tell its pictures apart, as in one class's. */
+export function numberedFolder(pictures) {
+  const [folder, ...others] = new Set(pictures.map(folderOf));
+  const stems = pictures.map(stemOf);
+  const areNumbered = new Set(stems.map((stem) => stem.replace(/[\d\s_()-]/g, ""))).size === 1 && /\d/.test(stems.join(""));
+  return folder && !folder.includes("/") && !others.length && areNumbered ? folder : null;
+}
+
 /** A function from a picture's name to its label. `tables` are the names of any symbols.csv. */
 export function labeller(pictures, tables) {
   const roots = tables.map(folderOf).filter(Boolean).sort((a, b) => b.length - a.length);

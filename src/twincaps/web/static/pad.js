@@ -6,7 +6,7 @@ export class Pad {
   #canvas;
   #context;
   #onChange;
-  #strokes = [];
+  #strokes = []; // and pictures that were dropped or pasted. A stroke after one begins anew.
   #undone = [];
   #isDrawing = false;
 
@@ -54,19 +54,16 @@ export class Pad {
 
   /** A browser cannot show every kind of picture that twincaps can read. */
   async show(file) {
-    this.clear();
-    const picture = await createImageBitmap(file).catch(() => null);
-    if (!picture) return;
-    const side = this.#canvas.width;
-    const scale = (0.8 * side) / Math.max(picture.width, picture.height);
-    const [width, height] = [picture.width * scale, picture.height * scale];
-    this.#context.drawImage(picture, (side - width) / 2, (side - height) / 2, width, height);
+    this.#strokes.push({ file, picture: await createImageBitmap(file).catch(() => null) });
+    this.#undone = [];
+    this.#changed();
   }
 
   #changed() {
     this.#draw();
-    if (this.#strokes.length) this.#canvas.toBlob(this.#onChange);
-    else this.#onChange(null);
+    const last = this.#strokes.at(-1);
+    if (Array.isArray(last)) this.#canvas.toBlob(this.#onChange);
+    else this.#onChange(last?.file ?? null);
   }
 
   #lineTo({ offsetX, offsetY }) {
@@ -77,6 +74,13 @@ export class Pad {
 
   #draw() {
     this.#context.fillRect(0, 0, this.#canvas.width, this.#canvas.height);
-    for (const stroke of this.#strokes) this.#context.stroke(new Path2D(`M${stroke.join("L")}l0.1,0`));
+    const drawn = this.#strokes.slice(this.#strokes.findLastIndex(({ file }) => file) + 1);
+    for (const stroke of drawn) this.#context.stroke(new Path2D(`M${stroke.join("L")}l0.1,0`));
+    const { picture } = this.#strokes.at(-1) ?? {};
+    if (!picture) return;
+    const side = this.#canvas.width;
+    const scale = (0.8 * side) / Math.max(picture.width, picture.height);
+    const [width, height] = [picture.width * scale, picture.height * scale];
+    this.#context.drawImage(picture, (side - width) / 2, (side - height) / 2, width, height);
   }
 }

@@ -2,7 +2,8 @@
 
 import { add } from "./adding.js";
 import { choose } from "./dialogs.js";
-import { byId, fill } from "./dom.js";
+import { byId, counted, fill } from "./dom.js";
+import { saveDrafts } from "./drafts.js";
 import { onDrop, pick } from "./files.js";
 import { showLayout } from "./layout.js";
 import { showLines } from "./lines.js";
@@ -52,6 +53,8 @@ export async function showPages() {
   const [page, mine, { revision }] = [openPage(), ++latest, workspace];
   const [, , asked, line] = location.hash.split("/");
   const mode = Object.hasOwn(PARTS, asked) ? asked : sheet.mode;
+  // So that a reload comes back to it.
+  if (page && mode !== asked) history.replaceState(null, "", `#pages/${page.number}/${mode}`);
   showTools(page, mode);
   if (!page) return showInstead("Drop scans, photos or PDFs of your pages here, with any PAGE or ALTO files.");
   const isNew = ["scan", "number", "direction"].some((key) => page[key] !== sheet.page?.[key]);
@@ -72,29 +75,41 @@ export async function showPages() {
     arrivedAt = location.hash;
     if (mode === "lines") showLines(hasArrived && (Number(line) || -1));
     if (mode === "layout") showLayout();
-    if (hasArrived && !document.activeElement.matches("input, select")) byId(mode === "layout" ? "regions" : "text").focus();
+    if (hasArrived && !document.activeElement.matches("input, select, textarea")) byId(mode === "layout" ? "regions" : "text").focus();
     if (isNew) post(`pages/${page.number}/open`).catch(() => {});
   } catch (error) {
     if (mine === latest) showInstead(error.message);
   }
 }
 
+/** Columns are other lines than rows, so those that a person has worked on would go. */
+async function mayTurn(pages, direction) {
+  const turned = pages.filter((page) => page.isMended && (page.direction === "ttb") !== (direction === "ttb"));
+  const typed = turned.reduce((sum, page) => sum + page.typed, 0);
+  const lost = typed ? `${counted(typed, "typed line")} and the layout` : "the layout that you mended";
+  const words = `The lines are then found anew, and you lose ${lost}. Undo brings that back.`;
+  return !turned.length || choose("Change the direction?", words, { change: "Change it" });
+}
+
 byId("direction").onchange = async ({ target: { value: direction } }) => {
   const [page, choices] = [openPage(), { one: "This page", all: "All pages" }];
   if (!page) return;
+  await saveDrafts();
   const scope = workspace.pages.length > 1 ? await choose("Change the direction", "Of which pages?", choices) : "one";
   const inGesture = gesture("change the direction");
   const set = ({ number }) => send(`pages/${number}/direction`, { direction }, inGesture);
-  await inTurn({ one: [page], all: workspace.pages }[scope] ?? [], () => "Changing the direction", set);
+  const pages = { one: [openPage()], all: workspace.pages }[scope] ?? [];
+  if (await mayTurn(pages, direction)) await inTurn(pages, () => "Changing the direction", set);
   await refreshed();
   byId("direction").value = openPage().direction;
 };
 byId("add-pages").onclick = byId("start").onclick = async () => add(await pick(), "pages");
 byId("delete-page").onclick = async () => {
   const { title, number } = openPage();
-  const words = "What you confirmed and typed on it goes too. Undo brings it all back.";
+  const words = "Its lines, and what you typed and confirmed on them, go too. Pictures of its symbols that you confirmed stay "
+    + "in the alphabet, until you delete them there. Undo brings it all back.";
   if (await choose(`Delete ${title}?`, words, { delete: "Delete it" })) await change(`pages/${number}/delete`);
 };
 byId("page").onchange = ({ target }) => (location.hash = `pages/${target.value}`);
 book.addEventListener("change", showMenu);
-for (const view of ["pages-view", "book-view"]) onDrop(byId(view), (drop) => add(drop, "pages"));
+for (const view of ["pages-view", "book-view", "welcome"]) onDrop(byId(view), (drop) => add(drop, "pages"));

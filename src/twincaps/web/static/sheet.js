@@ -42,7 +42,7 @@ class Sheet extends EventTarget {
     Object.assign(this, { page, size, written, pictures, lines, symbols: lines.flat(), wanted: null });
     this.symbols.forEach((symbol, place) => Object.assign(symbol, { place, span: spanOf(symbol, place) }));
     const rows = shown.map((line) => rowOf(line, page));
-    byId("text").replaceChildren(...(rows.length ? rows : ["No writing was found on this page."]));
+    byId("text").replaceChildren(...(rows.length ? rows : [this.whyEmpty ?? "No writing was found on this page."]));
     byId("text").className = `${page.direction} ${named ? "named" : ""}`;
     byId("text").dir = page.direction === "rtl" ? "rtl" : "ltr";
     const confirmed = this.symbols.filter(({ state }) => state === "confirmed").length;
@@ -70,6 +70,11 @@ class Sheet extends EventTarget {
     if (label !== symbol.label) symbol.span.textContent = label;
     Object.assign(symbol, { label, state: "confirmed" });
     this.viewer.draw();
+  }
+
+  get whyEmpty() {
+    const areLeftOut = this.written.length && this.written.every((line) => line.is_left_out);
+    return areLeftOut ? "All of this page's lines are left out. Take them in under Layout." : null;
   }
 
   lineOf(symbol) {

@@ -93,6 +93,8 @@ export function send(path, body, inGesture = "") {
   return sent;
 }
 
+export const isSaving = () => waiting > 0;
+
 export const refreshed = () => refresh().catch((error) => warn(error.message));
 
 /** Sends it, and shows the outcome. Resolves to whether it was made. */

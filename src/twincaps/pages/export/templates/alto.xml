@@ -14,7 +14,7 @@
         {% set region_id = "r%d"|format(loop.index) %}
         <TextBlock ID="{{ region_id }}" {{ place(region.box) }} BASEDIRECTION="{{ direction }}">
           {% for line in region.parts %}
-          <TextLine ID="{{ region_id }}l{{ loop.index }}" {{ place(line.box) }} BASELINE="{{ path(line.baseline) }}">
+          <TextLine ID="{{ region_id }}l{{ loop.index }}{{ line.mark }}" {{ place(line.box) }} BASELINE="{{ path(line.baseline) }}">
             <Shape><Polygon POINTS="{{ path(line.outline) }}"/></Shape>
             {% for word in line.parts %}
             <String CONTENT="{{ word.text }}" {{ place(word.box) }} WC="{{ "%.3f"|format(word.confidence) }}">

@@ -24,7 +24,7 @@
       <Coords points="{{ path(region.outline) }}"/>
       {% for line in region.parts %}
       {% set line_id = "%sl%d"|format(region_id, loop.index) %}
-      <TextLine id="{{ line_id }}">
+      <TextLine id="{{ line_id }}{{ line.mark }}">
         <Coords points="{{ path(line.outline) }}"/>
         <Baseline points="{{ path(line.baseline) }}"/>
         {% for word in line.parts %}
