@@ -185,6 +185,7 @@ def closing_its_output():
     reading, writing = os.pipe()
     os.dup2(writing, 1)
     os.close(reading)
+    sys.stdout = os.fdopen(1, "w")
 
 
 @pytest.mark.parametrize("cut_short", ["by its reader", "by a refusal"])

@@ -260,8 +260,8 @@ def test_runs_of_an_edited_built_in_encoder_are_run_again_and_never_share_a_row(
         file.write_text(file.read_text().replace(old, new))
         return cold(*sweep, seeds, "hydra.sweep.dir=sweep", env=environment).succeeded().err
 
-    said("koch", "nn.Sigmoid", "nn.Tanh", "seed=0")
-    assert "already finished" in said("koch", "nn.Tanh", "nn.Sigmoid", "seed=0")
+    twincaps(*sweep, "seed=0", "hydra.sweep.dir=sweep").succeeded()
+    assert "already finished" in said("koch", "nn.Sigmoid", "nn.Tanh", "seed=0")
     last = said("protonet", "nn.ReLU", "nn.SiLU", "seed=0,1")
     assert "already finished" not in last and "ProtoNet has changed" in last
     with Path("sweep/table.csv").open() as file:

@@ -30,8 +30,8 @@ def page_line(row, inside="", more="", box=None):
     return f'<TextLine id="l{row}" {more}><Coords points="{points}"/>{inside}</TextLine>'
 
 
-def page(body, name="p.png", path="p.xml"):
-    size = f'imageWidth="{PICTURE.width}" imageHeight="{PICTURE.height}"'
+def page(body, name="p.png", path="p.xml", picture=PICTURE):
+    size = f'imageWidth="{picture.width}" imageHeight="{picture.height}"'
     Path(path).write_text(f'<PcGts><Page imageFilename="{name}" {size}>{body}</Page></PcGts>')
     return path
 
@@ -160,11 +160,16 @@ def test_the_reading_order_is_followed(way):
 
 @pytest.mark.parametrize("lost", [(0, 0.06), (0.06, 0.06)], ids=["one side", "two sides"])
 def test_a_cropped_picture_is_refused_and_a_rescaled_one_is_read(lost):
-    xml, (width, height) = page(region(*map(page_line, range(3)))), PICTURE.size
-    PICTURE.crop((round(lost[0] * width), round(lost[1] * height), width, height)).save("p.png")
+    whole, boxes = (
+        printed("\n".join(TEXTS * 5)),
+        [(35, 32 + 60 * n, 320, 80 + 60 * n) for n in range(15)],
+    )
+    xml = page(region(*(page_line(n, box=box) for n, box in enumerate(boxes))), picture=whole)
+    width, height = whole.size
+    whole.crop((round(lost[0] * width), round(lost[1] * height), width, height)).save("p.png")
     call("segment", xml).failed(1, "cropped")
-    PICTURE.resize((round(0.94 * width), round(0.94 * height))).save("p.png")
-    assert read(xml) == TEXTS
+    whole.resize((round(0.94 * width), round(0.94 * height))).save("p.png")
+    assert read(xml) == TEXTS * 5
 
 
 def test_a_unit_that_is_not_the_pixel_needs_the_pages_size():

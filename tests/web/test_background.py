@@ -1,16 +1,27 @@
 """Groups, a class's copies, and the reader that learns from all of it."""
 
 import io
+import os
+import sqlite3
+import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from tests.composing import printed
-from tests.harness import call
+from tests.harness import PATIENCE, call
 from tests.serving import opened
+from twincaps.formats.reader_file import KEY
+from twincaps.formats.tensors import read_checked
 from twincaps.images.decoding import encoded
+from twincaps.images.framing import framed
+from twincaps.manuscript.background.process import Background, Settings
+from twincaps.pages.learning.learning import Learner
 
 TEXT = "a boat to bed\nto be a bat"
 
@@ -121,3 +132,74 @@ def test_a_damaged_cache_is_made_again_and_a_damaged_page_stops_nothing(learnt):
         file.write_bytes(file.read_bytes()[:30])
     learnt.catch_up()
     assert learnt.text() == TEXT + "\n" and learnt.get("book")["hasReader"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE / 3
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_the_learner_outlives_a_locked_database_and_a_kill_and_reads_no_input(tab):
+    def is_read(page):
+        assert not background.status.faults
+        return page in tab.get("book")["pages"]
+
+    background = Background(Settings("work"))
+    tab.add_page("a boat")
+    background.start()
+    try:
+        wait_until(lambda: is_read("1"))
+        with closing(sqlite3.connect("work/workspace.sqlite3")) as database:
+            database.execute("BEGIN EXCLUSIVE")
+            first = background._process
+            time.sleep(5.5)  # SQLite's usual patience is 5 s
+        tab.add_page("to bed")
+        wait_until(lambda: is_read("2"))
+        assert first.poll() is None and first.stdin is None
+        first.kill()
+        tab.add_page("a bat")
+        wait_until(lambda: is_read("3"))
+        last = background._process
+        background._process = None  # as when the server is gone
+        os.dup2(os.open(os.devnull, os.O_RDONLY), last.stdout.fileno())
+        wait_until(lambda: last.poll() is not None)
+    finally:
+        background.stop()
+
+
+def test_a_fault_in_learning_is_told_and_the_pages_are_still_read(tab, monkeypatch):
+    monkeypatch.setattr(Learner, "learnt", lambda *_: 1 / 0)
+    tab.add_font("abot")
+    tab.add_page("a boat")
+    assert "ZeroDivisionError" in tab.catch_up()[-1].faults[0] and tab.get("book")["pages"]
+
+
+def test_a_symbol_with_no_ink_is_framed_as_blank():
+    assert not framed(np.zeros((9, 9), np.float32), 16, 16, 3).any()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_no_file_of_the_workspace_stays_mapped(learnt):
+    learnt.lines()
+    tensors = read_checked(next(Path("work/workspace.cache").glob("*.reader")), KEY, 1)
+    assert tensors and str(Path("work").absolute()) not in Path("/proc/self/maps").read_text()
+
+
+def test_the_page_asks_its_device_for_no_doubles(tab):
+    """Apple's GPUs have none. These weights refuse them too, until they are copied to the CPU."""
+
+    class OnDevice(torch.Tensor):
+        def double(self):
+            raise TypeError("the device has no float64")
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    model = tab.client.app.state.manuscript.model
+    weights = {name: own.as_subclass(OnDevice) for name, own in model.state_dict().items()}
+    model.state_dict = lambda: weights
+    tab.add_font("abot")
+    tab.add_page("a boat")
+    assert tab.text() == "a boat\n"

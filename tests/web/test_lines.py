@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from tests.serving import opened
+from twincaps import learn
 
 
 @pytest.fixture
@@ -95,3 +96,17 @@ def test_exported_xml_comes_back_with_its_lines_and_text(leaf, kind):
         answer = other.post("layouts", xml, name="mine.xml", checked=False)
         assert "lost its 3 typed lines" in answer["notes"][0]
         assert [line["typed"] for line in other.lines()] == [None] * 3
+
+
+def test_a_line_is_not_moved_into_a_region_that_is_left_out(leaf):
+    leaf.post("pages/1/order", order=[(1, 0), (2, 0), (3, 1)])
+    leaf.post("pages/1/regions/1", is_left_out=True)
+    leaf.refused("left out", "pages/1/order", order=[(1, 0), (2, 1), (3, 1)])
+
+
+def test_exported_xml_says_which_lines_a_person_has_checked(leaf):
+    leaf.post("pages/1/lines/1/type", text="a boat to bed")
+    symbols = [(each["box"], each["label"]) for each in leaf.lines()[1]["symbols"]]
+    leaf.post("pages/1/confirm", symbols=symbols)
+    ZipFile(io.BytesIO(leaf.client.get("export/page").content)).extractall("out")
+    assert len(learn("out", steps=1).learnt.lessons.lines) == 2

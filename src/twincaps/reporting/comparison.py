@@ -76,7 +76,8 @@ class Comparison:
                         *point,
                         count,
                         float(mean),
-                        *ends,
+                        low,
+                        high,
                         one.source,
                         others,
                     )

@@ -13,7 +13,8 @@ from twincaps.images.listing import SUFFIXES, is_hidden
 
 ROUNDING, SLACK = 2.0, 0.004  # by which a rescaled side may be off: pixels, or a share of it
 SIDE_COMPARED, SHIFTS = 800, 25
-CLEARLY_BETTER = 1.05
+NUDGE = 0.15  # of a line's height, by which boxes may all sit high or low
+CLEARLY_BETTER = 1.25
 
 
 def picture_folders(folder: Path) -> list[Path]:
@@ -54,26 +55,33 @@ def has_proportions(size: tuple[int, int], page: tuple[float, float]) -> bool:
 
 
 def looks_cropped(picture: Image.Image, page: tuple[float, float], boxes: np.ndarray) -> bool:
-    """Whether the lines' boxes fit its ink better when they are shifted than when they are scaled.
+    """Whether its writing has the pitch of the lines' boxes as they are, and not as they scale.
 
     A picture that lost as much of its width as of its height has the size of a rescaled one.
     """
+    if not len(boxes):
+        return False
     grey = grey_page(picture)
     factor = -(-max(grey.size) // SIDE_COMPARED)
     shades = np.asarray(grey.reduce(factor), float)
-    # Writing is where the shade changes, whatever the colours of ink and paper.
-    detail = np.hypot(*np.gradient(shades)) if min(shades.shape) > 1 else shades
-    sums = np.pad(detail - detail.mean(), ((1, 0), (1, 0))).cumsum(0).cumsum(1)
+    # Writing is where the shade changes along the line, whatever the colours of ink and paper.
+    sums = np.pad(np.abs(np.diff(shades, append=shades[:, -1:])), (1, 0)).cumsum(0).cumsum(1)
 
-    def fit(placed: np.ndarray) -> float:
-        """Their best correlation with the writing. Shape: (placings, lines, 4)."""
+    def ink(placed: np.ndarray) -> np.ndarray:
         corners = np.rint(placed / factor).clip(0, np.tile(shades.shape[::-1], 2)).astype(int)
         left, top, right, bottom = np.moveaxis(corners, -1, 0)
-        inside = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-        areas = ((right - left) * (bottom - top)).sum(-1)
-        return float((inside.sum(-1) / np.sqrt(areas + 1)).max())
+        return np.asarray(
+            sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        )
 
-    lost = np.subtract(page, picture.size)
+    def fit(placed: np.ndarray) -> float:
+        """How much more the lines' middles have than their edges. Shape: (placings, lines, 4)."""
+        quarter = (placed[..., 3:] - placed[..., 1:2]) / 4 * np.array([0, 1, 0, -1])
+        middles = ink(placed + quarter)
+        return float((2 * middles - ink(placed)).sum(-1).max())
+
+    lost, scale = np.subtract(page, picture.size), np.divide(picture.size, page)
     shifts = np.stack(np.meshgrid(*np.linspace(0, lost, SHIFTS).T), -1).reshape(-1, 1, 2)
-    scaled = boxes * np.tile(np.divide(picture.size, page), 2)
-    return fit(boxes - np.tile(shifts, 2)) > CLEARLY_BETTER * max(0.0, fit(scaled[None]))
+    nudges = np.median(boxes[:, 3] - boxes[:, 1]) * np.linspace(-NUDGE, NUDGE, 5)[:, None, None]
+    scaled = (boxes + nudges * np.array([0, 1, 0, 1])) * np.tile(scale, 2)
+    return fit(boxes - np.tile(shifts, 2)) > CLEARLY_BETTER * max(0.0, fit(scaled))

@@ -24,7 +24,7 @@ class Row {
     this.field.dir = page.direction === "rtl" ? "rtl" : "ltr";
     this.field.onfocus = () => (field = this.field);
     this.field.oninput = () => (sessionStorage.setItem(this.draft, this.field.value), this.#mark());
-    this.field.onblur = () => this.#save();
+    this.field.onblur = ({ relatedTarget }) => relatedTarget?.closest("#code-point") || this.#save();
     this.field.onkeydown = (event) => this.#onKey(event);
   }
 
