@@ -168,6 +168,15 @@ def test_the_record_of_version_1_is_understood():
     )
 
 
+def test_the_record_of_version_2_is_understood():
+    shutil.copytree(ROOT / "tests/fixtures/format4/written", "out")
+    Path("out/record.txt").rename("out/.twincaps-outputs")
+    shutil.copy(ROOT / "tests/fixtures/format3/written/other.png", "leaf.png")
+    refused("segment", "leaf.png", "--out=out", cause="other files")
+    shutil.copy(ROOT / "tests/fixtures/format3/written/leaf.png", "leaf.png")
+    call("segment", "leaf.png", "--out=out").succeeded()
+
+
 def test_an_edited_table_is_kept_and_named_by_a_report_and_by_a_sweep(not_about_figures):
     sweep = ("train", "-m", *MICRO, "trainer.max_steps=1", "hydra.sweep.dir=sweep")
     twincaps(*sweep, "seed=0").succeeded()

@@ -178,6 +178,14 @@ def test_workspace_2_opens_whole():
         assert tab.text() == "typed ſo\na b0a\n"
 
 
+def test_workspace_3_opens_whole():
+    shutil.copytree(ROOT / "tests/fixtures/format4/workspace", "work")
+    with opened() as tab:
+        assert tab.text() == "typed ſo\na b0ath\n"
+        tab.post("undo")
+        assert tab.text() == "typed ſo\na b0at\n"
+
+
 def test_scripts_have_their_type_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")
     with opened() as tab:
