@@ -15,6 +15,7 @@ from twincaps.images.planes import (
     Mask,
     Plane,
     bounds,
+    dilated,
     edge,
     full_strength,
     moments,
@@ -68,7 +69,7 @@ def _coverage(grey: Plane, version: int) -> Plane:
         paper = np.ones(grey.shape, dtype=bool) if sheet is None else sheet
         contrast = without_ruling(contrast * paper, paper, version)
     strength = contrast / np.float32(full_strength(contrast))
-    strokes = ndimage.binary_dilation(_strokes(strength, version), NEIGHBOURS)
+    strokes = dilated(_strokes(strength, version))
     # Half strength stays half covered, so a blurred stroke keeps its width.
     return (np.clip(2 * strength - 0.5, 0, 1) * strokes).astype(np.float32)
 

@@ -26,11 +26,12 @@ MIN_SIDE_FOR_SHADE = 64  # in a smaller picture, a letter's hairlines are faint 
 
 def without_ruling(contrast: Plane, paper: Mask, version: int) -> Plane:
     """Lines go only if they leave a drawing behind, which they are no part of."""
-    if (rest := _without_box(contrast, version)) is not None:
+    marked = _marked(contrast)
+    if (rest := _without_box(contrast, marked, version)) is not None:
         return rest
-    if (rest := _without_rules(contrast, paper)) is None:
+    if (rest := _without_rules(contrast, marked, paper)) is None:
         return contrast
-    unboxed = _without_box(rest, version)
+    unboxed = _without_box(rest, _marked(rest), version)
     return rest if unboxed is None else unboxed
 
 
@@ -39,8 +40,7 @@ def _marked(contrast: Plane) -> Mask:
     return np.asarray(contrast > min(least, contrast.max() / 2))
 
 
-def _without_box(contrast: Plane, version: int) -> Plane | None:
-    marked = _marked(contrast)
+def _without_box(contrast: Plane, marked: Mask, version: int) -> Plane | None:
     marks = ndimage.label(marked, NEIGHBOURS)[0]
     box = max(ndimage.find_objects(marks), key=lambda box: marks[box].size)
     marked, inner = marked[box], contrast[box]
@@ -89,8 +89,7 @@ def _runs_along(marked: Mask, depth: int = 4) -> bool:
     return bool(marked[: len(marked) // depth].any(0).mean() > 0.8)
 
 
-def _without_rules(contrast: Plane, paper: Mask) -> Plane | None:
-    marked = _marked(contrast)
+def _without_rules(contrast: Plane, marked: Mask, paper: Mask) -> Plane | None:
     if reach(marked, paper) < FILLS:
         return None
     lines = find_lines(contrast, marked, paper, share=0.92, gap=0.03)

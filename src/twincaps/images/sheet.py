@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from twincaps.images.planes import Mask, Plane, bounds, edge, noise, pen_width, reach
+from twincaps.images.planes import Mask, Plane, bounds, edge, median, noise, pen_width, reach
 
 THUMBNAIL = 64  # the side at which areas are told from strokes
 MIN_SIDE = 48  # in a smaller picture, a bold symbol with a hole looks the same
@@ -70,7 +70,7 @@ def without_surround(grey: Plane, sheet: Mask) -> Plane:
 def _edge_differs(grey: Plane) -> bool:
     rim = np.sort(edge(grey, depth=1))
     height, width = grey.shape
-    middle = np.median(grey[height // 3 : -height // 3, width // 3 : -width // 3])
+    middle = median(grey[height // 3 : -height // 3, width // 3 : -width // 3])
     return bool(np.abs(rim[[len(rim) // 8, -len(rim) // 8]] - middle).max() > 0.1 * np.ptp(grey))
 
 
