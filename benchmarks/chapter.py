@@ -8,10 +8,18 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.jobs import Job
-from benchmarks.measuring import DEVICE, REHEARSAL, Comparison, median_seconds, mixed_precision
+from benchmarks.measuring import (
+    DEVICE,
+    ON_GPU,
+    REHEARSAL,
+    Comparison,
+    median_seconds,
+    mixed_precision,
+)
 
 MODELS = ("koch", "sabour", "deepcaps1", "deepcaps2", "stacked")
-STEPS, COUPLES = (1, 2) if REHEARSAL else (30, 32)
+STEPS, COUPLES = (1, 2) if REHEARSAL else (50, 64) if ON_GPU else (5, 32)
+ROUNDS = 9 if ON_GPU else 5
 SETTINGS = (
     *("experiment=table", f"couples.batch_size={COUPLES}"),
     # So little evaluation that the peak of memory is training's.
@@ -20,11 +28,11 @@ SETTINGS = (
 
 
 def run(model: str, *overrides: str) -> float:
-    """The seconds of training, warm-up included."""
+    """The median seconds of a round of steps, after one to warm up."""
     from twincaps.models.allocator import keep_freed_memory
 
     keep_freed_memory()  # as a job does
-    seconds = Job(*SETTINGS, f"model={model}", *overrides).fit(STEPS)
+    seconds = Job(*SETTINGS, f"model={model}", *overrides).median_step(ROUNDS, STEPS) * STEPS
     with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that its memory does not count
         peak = apart.submit(peak_operations).result()
     rate = 2 * COUPLES * STEPS / seconds

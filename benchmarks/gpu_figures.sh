@@ -26,4 +26,5 @@ sweep minimal experiment=minimal seed=0,1,2 couples.groups=12 trainer.max_steps=
 sweep table experiment=table
 sweep mnist experiment=stacked_mnist couples.groups=4 trainer.max_steps=12000
 sweep ablation experiment=ablation couples.groups=12 trainer.max_steps=1200
+python -m benchmarks.sweeps eac3815 --only table rates record | tee "$folder-sweeps.txt"
 python -m benchmarks | tee "$folder-benchmarks.txt"

@@ -1,4 +1,5 @@
 # wandb sweep examples/wandb_sweep.yaml, then the `wandb agent` command that it prints.
+project: twincaps
 program: train.py
 method: bayes
 run_cap: 20

@@ -137,3 +137,16 @@ class Denormals(Callback):
 
 def two_threads():
     torch.set_num_threads(2)
+
+
+class Waits(Callback):
+    """The job of one seed goes no further until it is stopped."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def on_train_batch_start(self, trainer, *_):
+        (stop,) = (each for each in trainer.callbacks if hasattr(each, "received"))
+        while trainer.datamodule.seed == self.seed and not stop.received:
+            Path("waiting").touch()
+            time.sleep(0.02)

@@ -48,3 +48,7 @@ class Stopped(TwincapsError):
 
     def __str__(self) -> str:
         return "Stopped."
+
+
+class StoppedAlone(Stopped):
+    """One job was interrupted, as by W&B's Stop button, and its sweep was not."""

@@ -40,7 +40,7 @@ WRITERS = [
     ("export out.onnx --model={}/model.safetensors", "out.onnx"),
 ]
 # These keep a folder of their own, and have tests below or in tests/web.
-OTHERS = {"train", "evaluate", "serve", "verify"}
+OTHERS = {"train", "evaluate", "serve", "verify", "dashboard"}
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ from tests.makers import image_set
 from twincaps.data import Omniglot
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.evaluation import baselines
+from twincaps.evaluation.baselines import RAW_FRAME
 from twincaps.evaluation.scoring import outcomes, score_trials
-from twincaps.evaluation.suite import RAW_FRAME
 from twincaps.evaluation.trials import draw_trials, official_trials
 
 
@@ -45,8 +45,12 @@ def test_trials_are_seeded():
 
 @pytest.mark.parametrize("shots", [1, 3])
 def test_a_constant_scorer_gets_chance_and_nan_raises(shots):
-    trials = draw_trials(image_set([5] * 9), within=False, ways=8, shots=shots, count=20, seed=0)
-    assert outcomes(score_trials(baselines.chance, trials)).tolist() == [1 / 8] * 20
+    images = image_set([5] * 9)
+    trials = draw_trials(images, within=False, ways=8, shots=shots, count=20, seed=0)
+    assert (
+        outcomes(score_trials(baselines.Baseline("chance", images, RAW_FRAME), trials)).tolist()
+        == [1 / 8] * 20
+    )
     with pytest.raises(TwincapsError, match="NaN"):
         score_trials(lambda _, references: references * torch.nan, trials)
 
@@ -55,10 +59,10 @@ def test_shots_add_probabilities_and_not_logits():
     assert outcomes(torch.tensor([[[1.0, 1.0], [30.0, -3.0]]])).tolist() == [1]
 
 
-@pytest.mark.parametrize(
-    ("baseline", "right"), [(baselines.nearest_pixels, 76), (baselines.modified_hausdorff, 245)]
-)
+@pytest.mark.parametrize(("baseline", "right"), [("pixels", 76), ("hausdorff", 245)])
 def test_baselines_get_the_published_counts(real_data, baseline, right):
     runs = Omniglot().load("official", RAW_FRAME)
-    found = outcomes(score_trials(baseline(runs), official_trials(runs)))
+    found = outcomes(
+        score_trials(baselines.Baseline(baseline, runs, RAW_FRAME), official_trials(runs))
+    )
     assert (len(found), found.sum()) == (400, right)

@@ -1,13 +1,26 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from twincaps.images.planes import widened
+from twincaps.images import planes
 
 
-@given(st.integers(1, 30), st.integers(1, 30), st.integers(0, 20))
-def test_widening_is_a_maximum_filter(rows, columns, reach):
-    plane, window = np.random.default_rng(0).random((rows, columns)), 2 * reach + 1
-    assert (widened(plane, window, 0, 1) == ndimage.maximum_filter(plane, window)).all()
-    assert (widened(plane, window, 1) == ndimage.maximum_filter1d(plane, window)).all()
+@given(
+    arrays(
+        np.float32,
+        array_shapes(min_dims=2, max_dims=2, max_side=9),
+        elements=st.floats(0.125, 255, width=32),
+        fill=st.nothing(),
+    )
+)
+def test_the_quick_measures_are_the_libraries_to_the_last_bit(plane):
+    assert planes.quantile(plane, 0.75) == np.quantile(plane, 0.75)
+    assert planes.median(plane) == np.median(plane)
+    assert (
+        planes.pen_width(plane) == 2 * plane.sum() / np.hypot(*np.gradient(np.pad(plane, 2))).sum()
+    )
+    assert np.array_equal(
+        planes.dilated(plane > 99), ndimage.binary_dilation(plane > 99, np.ones((3, 3)))
+    )

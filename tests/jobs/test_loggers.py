@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tests.harness import MICRO, ROOT, TINY, metrics, rows, run, twincaps
 from tests.parts import Interrupt, callback
+from tests.wandb_server import wandb_service
 
 SWEEP = ("train", "-m", "hydra.sweep.dir=sweep")
 
@@ -50,6 +51,47 @@ def test_two_jobs_on_two_ranks_give_two_folders_and_three_wandb_runs():
     assert {"table", "curves/n_way_table", "figures/n_way"} <= set(summary["summary"])
 
 
+def test_each_panel_of_the_dashboard_names_what_a_sweep_logs():
+    settings = ("model.optimizer.lr=1e-3,2e-3", "evaluation.shots=2", "logger=wandb")
+    twincaps(*SWEEP, *TINY, *settings).succeeded()
+    runs = wandb_runs("sweep").values()
+    logged = {key for found in runs for key in found["summary"]}
+    with wandb_service() as service:
+        twincaps("dashboard", env=service.environment).succeeded()
+    sections = json.loads(service.views["view0"]["spec"])["section"]["panelBankConfig"]["sections"]
+    named = set()
+    for panel in (panel["config"] for section in sections for panel in section["panels"]):
+        keys = [*panel.get("metrics", []), *filter(None, map(panel.get, ("xAxis", "yAxis")))]
+        keys += re.findall(
+            r'(?:"tableKey", "value"|"key": {[^}]*"val"): "([^"]+)"', json.dumps(panel)
+        )
+        assert keys
+        named |= {key.removeprefix("summary:") for key in keys}
+        assert panel.get("groupBy", "model.value.name") == "model.value.name"
+    assert (
+        {"table", "comparison", "curves/n_shot_table", "worst_errors", "parameters"}
+        <= named
+        <= logged
+    )
+    assert all(found["config"]["model"]["name"] for found in list(runs)[:2])
+
+
+@pytest.mark.parametrize("how", [(*SWEEP, "seed=0"), ("train", "hydra.run.dir=sweep/run")])
+def test_a_loggers_failure_costs_no_result_and_a_rerun_logs_it(how, not_about_figures):
+    def has_model():
+        return any(b"model.safetensors" in x.read_bytes() for x in Path("sweep").rglob("*.wandb"))
+
+    Path("home").touch()  # no folder can be made in it
+    job = (*how, *MICRO, "trainer.max_steps=1", "logger=wandb")
+    first = twincaps(*job, env={"WANDB_DATA_DIR": "home/data"}).succeeded()
+    assert "verification" in first.out and "A logger failed" in first.err and not has_model()
+    (result,) = Path("sweep").glob("*/metrics.json")
+    again, before = job if "-m" in how else ("train", "resume=sweep/run"), result.read_bytes()
+    assert "Training" not in twincaps(*again).succeeded().err
+    assert has_model() and result.read_bytes() == before
+    assert "already finished" in twincaps(*again).succeeded().err
+
+
 def test_a_failed_job_is_a_failed_wandb_run():
     twincaps("train", *MICRO, "model.optimizer.lr=1e30", "logger=wandb").failed(1, "NaN")
     assert [found["exit_code"] for found in wandb_runs(".").values()] == [1]
@@ -57,6 +99,9 @@ def test_a_failed_job_is_a_failed_wandb_run():
 
 def test_a_trial_of_the_sweep_file_is_the_agents_one_run():
     sweep = yaml.safe_load((ROOT / "examples/wandb_sweep.yaml").read_text())
+    assert (
+        sweep["project"] == yaml.safe_load((ROOT / "conf/logger/wandb.yaml").read_text())["project"]
+    )
     fixed = [each for each in sweep["command"] if "=" in each and each != "data=omniglot"]
     drawn = [f"{key}={space['max']}" for key, space in sweep["parameters"].items()]
     agent = {"WANDB_SWEEP_ID": "search", "WANDB_RUN_ID": "trial7", "WANDB_PROJECT": "theirs"}

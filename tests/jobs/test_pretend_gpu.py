@@ -8,10 +8,12 @@ import torch
 from tests import pretend_gpu
 from tests.composing import SANS, printed
 from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
-from tests.makers import MODELS, class_folders, tiny_model
+from tests.makers import MODELS, class_folders, image_set, tiny_model
 from tests.parts import HostReads, Interrupt, callback
+from twincaps.evaluation.open_set import open_set_answers
 from twincaps.evaluation.scoring import ModelScorer, score_trials
 from twincaps.evaluation.trials import Trials
+from twincaps.models import load_model
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -126,3 +128,26 @@ def scoring_many_trials():
 
 def test_the_host_does_not_wait_for_each_trial():
     twincaps("--version", prepare=scoring_many_trials).succeeded()
+
+
+def drawing_many_open_sets():
+    def answers(model, embeddings, classes, count):
+        return open_set_answers(
+            model, images, embeddings, within=False, classes=classes, count=count, seed=0,
+            false_accept=0.3, calibration_for=lambda _: calibration,
+        )  # fmt: skip
+
+    pretend_gpu.install()
+    images, calibration = image_set([2] * 260), load_model().calibration
+    for size in ((5, 2000), (250, 250)):
+        model = tiny_model().eval()
+        embeddings = model(torch.rand(len(images), 1, 16, 16)).detach()
+        here, pretend_gpu.state.host_reads = answers(model, embeddings, *size), 0
+        there = answers(model.to("cuda"), embeddings.to("cuda"), *size)
+        assert 0 < pretend_gpu.state.host_reads < 25
+        for ours, theirs in zip(here, there, strict=True):
+            assert (ours.outcomes == theirs.outcomes).mean() > 0.99
+
+
+def test_the_host_does_not_wait_for_each_open_set_or_short_list():
+    twincaps("--version", prepare=drawing_many_open_sets).succeeded()

@@ -3,7 +3,6 @@ import json
 import os
 import re
 import shlex
-import signal
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,9 +18,7 @@ from tests.harness import (
     cold,
     metrics,
     rows,
-    started,
     twincaps,
-    wait_for,
 )
 from tests.makers import class_folders, config_of
 from tests.parts import Interrupt, callback
@@ -86,12 +83,15 @@ def test_every_gpu_gets_a_job_before_any_gets_two(tmp_path):
     assert slots[4].__enter__() == {"CUDA_VISIBLE_DEVICES": "b"}
 
 
-def test_a_sweep_says_how_long_it_will_take():
-    with started(*SWEEP[:3], *MICRO, f"trainer.max_steps={10**8}", "seed=0,1") as sweep:
-        wait_for("sweep/jobs.txt", sweep)
-        sweep.send_signal(signal.SIGINT)
-        said = sweep.result().failed(130).err
-    assert re.match(r"The sweep has 2 jobs to run. Expect about [\d.]+ hours", said)
+def test_a_sweep_says_how_long_it_has_left():
+    job = (*SWEEP[:3], *MICRO, "trainer.max_steps=1")
+    twincaps(*job, "seed=0").succeeded()
+    said = twincaps(*job, "seed=range(4)").succeeded().err
+    assert said.startswith("The sweep has 4 jobs.")
+    assert re.findall(r"Jobs left: (\d) of 4. At this pace, that is about \d+ s", said) == [
+        "2",
+        "1",
+    ]
 
 
 def test_a_search_uses_validation_alone_and_prints_its_best_trial(monkeypatch):

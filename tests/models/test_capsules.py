@@ -24,6 +24,13 @@ def test_squash_and_its_gradient_are_finite(dtype, value, length):
     assert vectors.grad.isfinite().all()
 
 
+def test_squash_has_its_first_and_second_derivatives():
+    vectors = torch.randn(3, 4, dtype=torch.double, requires_grad=True)
+    assert torch.autograd.gradcheck(squash, vectors) and torch.autograd.gradgradcheck(
+        squash, vectors
+    )
+
+
 @given(st.tuples(*[st.integers(1, 5)] * 5), st.integers(1, 4), st.booleans())
 def test_routing_matches_the_textbook_in_values_and_gradients(sizes, rounds, bias):
     batch, inputs, input_dim, outputs, output_dim = sizes

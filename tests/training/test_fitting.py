@@ -64,5 +64,5 @@ def test_a_damaged_checkpoint_is_named_and_left_alone():
 def test_muon_steps_along_the_polar_factor():
     matrix = torch.randn(16, 72) * torch.logspace(0, 1, 16)[:, None]
     u, _, v = torch.linalg.svd(matrix, full_matrices=False)
-    found = u.T @ orthogonalised(matrix).float() @ v.T
+    found = u.T @ orthogonalised(matrix[None])[0].float() @ v.T
     torch.testing.assert_close(found, torch.eye(16), atol=0.4, rtol=0)

@@ -11,7 +11,7 @@ from twincaps.files import expanded
 from twincaps.startup import loaded
 
 HYDRA_COMMANDS = {"train": "train a model and evaluate it", "evaluate": "score a model file"}
-NO_PATHS = ("characters", "baseline")
+NO_PATHS = ("characters", "baseline", "project", "entity")
 EPILOG = """\
 train and evaluate take Hydra overrides, group=option and key=value:
   model       twincaps_small, twincaps, koch, sabour, deepcaps1, deepcaps2, stacked,
@@ -40,6 +40,7 @@ examples:
   twincaps train data=omniglot
   twincaps train data=folder data.path=mine init=pretrained
   twincaps train -m experiment=table
+  twincaps dashboard
 """
 
 
@@ -121,6 +122,10 @@ def parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="default: a single sweep's own folder, else a new one",
     )
+
+    dashboard = add("dashboard:dashboard", "save a view of the runs in a W&B project")
+    dashboard.add_argument("--project", default="twincaps", help="default: twincaps")
+    dashboard.add_argument("--entity", help="a team (default: your own)")
 
     predict = add(
         "predict:predict",

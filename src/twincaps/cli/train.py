@@ -23,6 +23,7 @@ from twincaps.formats.run_folder import (
     SPLIT,
     Config,
     files_among,
+    is_done,
     read_config,
     typed_keys,
     validation_score,
@@ -50,7 +51,8 @@ def train(hydra_config: DictConfig) -> float:
         if config["resume"]:
             raise UsageError("To go on with a sweep, run it again with the same hydra.sweep.dir.")
         sweep = HydraConfig.get()
-        run_sweep_job(folder, config, Path(sweep.sweep.dir).resolve(), sweep.launcher._target_)
+        root = Path(sweep.sweep.dir).resolve()
+        run_sweep_job(folder, config, root, sweep.launcher._target_, sweep.job.num)
         return validation_score(folder)
     if config["jobs_per_gpu"] != 1 and "jobs_per_gpu" in typed_keys(config):
         raise UsageError("jobs_per_gpu has no effect on a single run. Add -m, or leave it out.")
@@ -58,7 +60,7 @@ def train(hydra_config: DictConfig) -> float:
         with suppress(OSError):
             folder.rmdir()  # Hydra made it; it is empty unless it is the run's own
         folder, config = _resumed(config)
-        if (folder / METRICS).exists():
+        if is_done(folder):
             log.info("%s has already finished.", folder)
             return validation_score(folder)
     elif any((folder / name).exists() for name in (MODEL, METRICS, "checkpoints")):

@@ -1,16 +1,18 @@
-"""Decode once: prepared images are kept as one uint8 array, keyed by files and preparation."""
+"""Work that is done once: prepared images, and other arrays that follow from the pictures alone."""
 
 import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
+from PIL import Image
 
 from twincaps.data.image_set import ImageSet
 from twincaps.data.locations import cache_folder
@@ -19,30 +21,45 @@ from twincaps.errors import ImageError, TwincapsError
 from twincaps.files import expanded, replacing, write_whole
 from twincaps.images.decoding import ImageInput, decode
 from twincaps.images.preparation import Pixels, Preparation
+from twincaps.images.workers import prepared_each
 from twincaps.progress import log, progress_bar
 
 Skipped = dict[int, str]
+Rows = Callable[[Skipped], Iterable[np.ndarray]]  # it notes those that it could not make
 
 
 def prepare_samples(
     samples: Sequence[Sample], preparation: Preparation
 ) -> tuple[ImageSet, list[str]]:
     """The usable images, and the name and fault of each of the others."""
-    shape = (len(samples), *preparation.shape)
-    store, skipped = _cached(samples, preparation) if samples else (np.empty(shape, np.uint8), {})
+    images, skipped = prepared(listed(samples, preparation), preparation)
+    return images.subset(~np.isin(images.rows, list(skipped))), list(skipped.values())
+
+
+def listed(samples: Sequence[Sample], preparation: Preparation) -> ImageSet:
+    """With no pixels yet, so that some can be chosen before any is read."""
     classes = np.array([str(sample.label) for sample in samples], dtype=object)
     groups = np.array([str(sample.group) for sample in samples], dtype=object)
     # An image with no known drawer counts as the only one by its hand.
     drawers = [-1 - row if s.drawer is None else s.drawer for row, s in enumerate(samples)]
-    rows = np.arange(len(samples))
-    images = ImageSet(store, rows, np.array(samples, object), classes, groups, np.array(drawers))
-    return images.subset(~np.isin(rows, list(skipped))), list(skipped.values())
+    store, rows = np.empty((0, *preparation.shape), np.uint8), np.arange(len(samples))
+    return ImageSet(store, rows, np.array(samples, object), classes, groups, np.array(drawers))
 
 
-def prepared_again(images: ImageSet, preparation: Preparation) -> ImageSet:
-    """The same images in the same order, under another preparation."""
-    store, _ = _cached(list(images.samples), preparation)
-    return replace(images, store=store, rows=np.arange(len(images)))
+def prepared(images: ImageSet, preparation: Preparation) -> tuple[ImageSet, Skipped]:
+    """The same images in the same order, and the fault of each that is blank for want of pixels."""
+    samples = list(images.samples)
+    store, skipped = kept_array(
+        [repr(preparation), identity(images)],
+        (len(samples), *preparation.shape),
+        np.uint8,
+        partial(_prepared, samples, preparation),
+    )
+    return replace(images, store=store, rows=np.arange(len(samples))), skipped
+
+
+def identity(images: ImageSet) -> list[tuple[str, str]]:
+    return [(sample.name, sample.stamp) for sample in images.samples]
 
 
 def pictures_digest(images: ImageSet) -> str:
@@ -68,17 +85,20 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()[:24]
 
 
-def _cached(samples: Sequence[Sample], preparation: Preparation) -> tuple[Pixels, Skipped]:
-    key = _digest([repr(preparation), [(sample.name, sample.stamp) for sample in samples]])
-    path = cache_folder() / f"{key}.uint8"
-    shape = (len(samples), *preparation.shape)
-    if found := _read(path, shape):
+def kept_array(
+    key: object, shape: tuple[int, ...], kind: type[np.generic], rows: Rows
+) -> tuple[np.ndarray, Skipped]:
+    """The array under `key`. One process makes it from `rows`, and any others wait for that."""
+    path = cache_folder() / f"{_digest(key)}.{np.dtype(kind).name}"
+    if not shape[0]:
+        return np.empty(shape, kind), {}
+    if found := _read(path, shape, kind):
         return found
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not _read(path, shape):  # another job may have filled it while we waited
-                _write(path, samples, preparation)
+            if not _read(path, shape, kind):  # another job may have filled it while we waited
+                _write(path, rows)
     except (OSError, TwincapsError) as error:
         if not isinstance(error, OSError) and not isinstance(error.__cause__, OSError):
             raise
@@ -87,30 +107,31 @@ def _cached(samples: Sequence[Sample], preparation: Preparation) -> tuple[Pixels
             "Set TWINCAPS_CACHE to a writable folder with free space.",
             path.parent,
         )
-    if found := _read(path, shape):
+    if found := _read(path, shape, kind):
         return found
     skipped: Skipped = {}
-    images = _prepared(samples, preparation, skipped)
-    return np.fromiter(images, np.dtype((np.uint8, preparation.shape)), len(samples)), skipped
+    return np.fromiter(rows(skipped), np.dtype((kind, shape[1:])), shape[0]), skipped
 
 
-def _read(path: Path, shape: tuple[int, ...]) -> tuple[Pixels, Skipped] | None:
+def _read(
+    path: Path, shape: tuple[int, ...], kind: type[np.generic]
+) -> tuple[np.ndarray, Skipped] | None:
     """The cached array, unless it is missing or damaged."""
     try:
         index = json.loads(path.with_suffix(".json").read_bytes())
         if _checksum(path) != index["crc32"]:
             return None
         skipped = {int(row): reason for row, reason in index["skipped"].items()}
-        return np.memmap(path, np.uint8, "r", shape=shape), skipped
+        return np.memmap(path, kind, "r", shape=shape), skipped
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def _write(path: Path, samples: Sequence[Sample], preparation: Preparation) -> None:
+def _write(path: Path, rows: Rows) -> None:
     skipped: Skipped = {}
-    with replacing(path) as partial, partial.open("wb") as file:
-        for pixels in _prepared(samples, preparation, skipped):
-            file.write(pixels.tobytes())
+    with replacing(path) as unfinished, unfinished.open("wb") as file:
+        for row in rows(skipped):
+            file.write(row.tobytes())
     index = {"crc32": _checksum(path), "skipped": skipped}
     write_whole(path.with_suffix(".json"), json.dumps(index))
 
@@ -118,13 +139,25 @@ def _write(path: Path, samples: Sequence[Sample], preparation: Preparation) -> N
 def _prepared(
     samples: Sequence[Sample], preparation: Preparation, skipped: Skipped
 ) -> Iterator[Pixels]:
-    for row, sample in enumerate(progress_bar("Preparing images", len(samples), samples)):
-        try:
-            yield preparation(sample.read())
-        except ImageError as error:
-            reason = str(error)
-            skipped[row] = reason if sample.name in reason else f"{sample.name}: {reason}"
-            yield np.zeros(preparation.shape, np.uint8)
+    each = prepared_each(preparation, map(_picture, samples), len(samples))
+    for row, found in enumerate(progress_bar("Preparing images", len(samples), each)):
+        if isinstance(found, ImageError):
+            name, reason = samples[row].name, str(found)
+            skipped[row] = reason if name in reason else f"{name}: {reason}"
+        yield np.zeros(preparation.shape, np.uint8) if row in skipped else found
+
+
+def _picture(sample: Sample) -> ImageInput | ImageError:
+    """In a form that another process can take: a file or an image may be open here."""
+    try:
+        picture = sample.read()
+        return (
+            decode(picture)
+            if isinstance(picture, Image.Image) or hasattr(picture, "read")
+            else picture
+        )
+    except ImageError as error:
+        return error
 
 
 def _checksum(path: Path) -> int:

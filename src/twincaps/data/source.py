@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from twincaps.data.cache import prepare_samples
+from twincaps.data.cache import listed, prepared
 from twincaps.data.image_set import ImageSet
 from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
@@ -29,10 +29,17 @@ class DataSource(ABC):
         return "/".join(Path(name).parts[-2:]) if Path(name).is_absolute() else name
 
     def load(self, split: str, preparation: Preparation) -> ImageSet:
-        images, skipped = prepare_samples(self.samples(split), preparation)
+        return self.with_pixels(self.listed(split, preparation), preparation)
+
+    def listed(self, split: str, preparation: Preparation) -> ImageSet:
+        """A split's usable images. Until `with_pixels`, they may have only their classes."""
+        return listed(self.samples(split), preparation)
+
+    def with_pixels(self, images: ImageSet, preparation: Preparation) -> ImageSet:
+        images, skipped = prepared(images, preparation)
         if skipped:
             raise TwincapsError(
-                f"{len(skipped)} {split} images cannot be used. Mend or replace the data set. "
-                f"The first is {skipped[0]}."
+                f"{len(skipped)} images cannot be used. Mend or replace the data set. "
+                f"The first is {next(iter(skipped.values()))}."
             )
         return images

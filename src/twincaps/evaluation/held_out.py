@@ -1,15 +1,18 @@
 """A fixed sample of a held-out split, with the trials that it can meet."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 from twincaps.data.image_set import ImageSet
 from twincaps.data.shrinking import Limits
+from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
 from twincaps.evaluation.scoring import Floats, ModelScorer, Scorer, embed_images, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import Trials, draw_trials, most_ways
 from twincaps.evaluation.verification import fit_logistic
+from twincaps.images.preparation import Preparation
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 
@@ -21,19 +24,26 @@ def gives_trials(images: ImageSet) -> bool:
 
 
 class HeldOut:
+    """`with_pixels` prepares the images that it is given, so that only the sample need be."""
+
     def __init__(
-        self, images: ImageSet, settings: EvaluationSettings, limits: Limits, where: str
+        self,
+        images: ImageSet,
+        settings: EvaluationSettings,
+        limits: Limits,
+        where: str,
+        with_pixels: Callable[[ImageSet], ImageSet] = lambda images: images,
     ) -> None:
         if not gives_trials(images):
             raise UsageError(
                 f"Trials need 2 classes, one of them with 2 images, but {where} has "
                 f"{len(images.members)} classes and {len(images)} images. Add some."
             )
-        self.whole, self.settings = images, settings
+        self.listed, self.settings, self._with_pixels = images, settings, with_pixels
         each = max(settings.images_per_class, settings.shots + 1)
         if len(images.members) <= FEW_CLASSES and "evaluation.images_per_class" not in limits.typed:
             each = max(each, IMAGES_OF_FEW_CLASSES)
-        self.images = images = images.sample(settings.max_classes, each, settings.seed)
+        self.images = images = with_pixels(images.sample(settings.max_classes, each, settings.seed))
         # Groups of one class make no trial, and are treated as one group.
         self.grouped = most_ways(images, within=True) > 1
         most = most_ways(images, self.grouped)
@@ -54,6 +64,24 @@ class HeldOut:
                 self.max_ways = max(self.max_ways, *self.shot_ways)
             most_shots = max(1, sorted(images.class_sizes)[-max(self.shot_ways)] - 1)
             self.shots = limits.fit("evaluation.shots", settings.shots, int(most_shots), where)
+
+    @classmethod
+    def of(
+        cls,
+        source: DataSource,
+        split: str,
+        preparation: Preparation,
+        settings: EvaluationSettings,
+        limits: Limits,
+        name: str = "",
+    ) -> "HeldOut":
+        where = f"the {split} split" + f" of {name}" * bool(name)
+        with_pixels = partial(source.with_pixels, preparation=preparation)
+        return cls(source.listed(split, preparation), settings, limits, where, with_pixels)
+
+    @cached_property
+    def whole(self) -> ImageSet:
+        return self._with_pixels(self.listed)
 
     def draw(self, within: bool, ways: int, shots: int = 1, count: int | None = None) -> Trials:
         return draw_trials(

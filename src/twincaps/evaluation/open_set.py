@@ -1,8 +1,8 @@
 """Fit the thresholds that turn unknown symbols away, and count what they let through."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from twincaps.evaluation.scoring import Floats
 from twincaps.evaluation.trials import Trials, draw_trials
 from twincaps.models.acceptance import Acceptance
 from twincaps.models.calibration import Calibration
-from twincaps.models.search import Search
+from twincaps.models.search import FULL_SEARCH_UP_TO, Search
 from twincaps.models.siamese import Siamese
 
 RATES = [0.005, 0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 0.9, 0.99]
@@ -75,27 +75,62 @@ def open_set_answers(
         seed=seed,
         with_truth=has_known,
     )
+    groups = images.class_groups[images.labels]
     random, nothing = np.random.default_rng(seed), Answers(np.empty(0), images.labels[:0])
-    answers = [nothing], [nothing]
-    for query, drawn in zip(draws.queries, draws.references[:, :classes], strict=True):
-        labels = images.labels[drawn[:, 0]]
-        search = Search(
-            model, embeddings[torch.from_numpy(drawn.ravel())], np.arange(classes).repeat(shots)
-        )
-        acceptance, calibration = Acceptance(search), calibration_for(images.groups[query])
-        free = images.groups == images.groups[query] if within else np.ones(len(images), bool)
+    references = draws.references[:, :classes].reshape(len(draws), -1)
+    asked = np.full((len(draws), 2, each), -1)  # the known, and the unknown
+    for query, drawn, own in zip(draws.queries, references, asked, strict=True):
+        free = groups == groups[query] if within else np.ones(len(images), bool)
         free[drawn] = False
-        is_known = np.isin(images.labels, labels)
-        for found, pool in zip(answers, (free & is_known, free & ~is_known), strict=True):
+        is_known = np.isin(images.labels, images.labels[drawn])
+        for row, pool in zip(own, (free & is_known, free & ~is_known), strict=True):
             if pool.any():
-                asked = np.resize(random.permutation(np.flatnonzero(pool)), each)
-                by_class, _ = search.nearest(search.scores(embeddings[torch.from_numpy(asked)], 1))
+                row[:] = np.resize(random.permutation(np.flatnonzero(pool)), each)
+    answers = [nothing], [nothing]
+    scored = _scored(model, embeddings, references, asked.reshape(len(draws), -1))
+    for query, drawn, own, (comparer, ours, theirs) in zip(
+        draws.queries, references, asked, scored, strict=True
+    ):
+        search = Search(comparer, ours, np.arange(classes).repeat(shots))
+        acceptance, calibration = Acceptance(search), calibration_for(images.groups[query])
+        for found, row, queries in zip(answers, own, theirs.split(each), strict=True):
+            if row[0] >= 0:
+                by_class, _ = search.nearest(search.scores(queries, 1))
                 winners = by_class.argmax(1)
                 accepted = acceptance.accepts(by_class, winners, calibration, false_accept)
-                accepted &= ~is_known[asked] | (labels[winners] == images.labels[asked])
-                found.append(Answers(accepted.astype(float), images.labels[asked]))
+                if found is answers[0]:
+                    accepted &= images.labels[drawn[winners * shots]] == images.labels[row]
+                found.append(Answers(accepted.astype(float), images.labels[row]))
     known, unknown = (
         Answers(*(np.concatenate(column)[:count] for column in zip(*found, strict=True)))
         for found in answers
     )
     return known, unknown
+
+
+@dataclass(frozen=True)
+class _Table:
+    """Stands in for the model where every couple is scored already. Embeddings are places in it."""
+
+    table: Tensor
+
+    def scores(self, left: Tensor, right: Tensor) -> Tensor:
+        return self.table[left[:, None], right]
+
+
+def _scored(
+    model: Siamese, embeddings: Tensor, references: Indices, queries: Indices
+) -> Iterator[tuple[Siamese, Tensor, Tensor]]:
+    """For each draw: what compares, and its references and queries as that takes them.
+
+    Small draws are scored many at a time, so that the host waits for the device once for them all.
+    """
+    count, rows = references.shape[1], torch.from_numpy(np.hstack([references, queries]))
+    if count > FULL_SEARCH_UP_TO:
+        yield from ((model, embeddings[row[:count]], embeddings[row[count:]]) for row in rows)
+        return
+    places = torch.arange(rows.shape[1])
+    for block in rows.split(max(1, model.couples_at_once // (len(places) * count))):
+        own = embeddings[block]
+        for table in model.scores(own, own[:, :count]).cpu():
+            yield cast(Siamese, _Table(table)), places[:count], places[count:]

@@ -61,6 +61,8 @@ def score_trials(scorer: Scorer, trials: Trials, running_means: bool = False) ->
     references = references if running_means else references.flatten(1)
     couples = scorer.model.couples_at_once if isinstance(scorer, ModelScorer) else COUPLES_AT_ONCE
     size = max(1, couples // scores.shape[1])
+    if getattr(scorer, "takes_all_trials", False):
+        size = max(1, len(trials))
     for start in range(0, len(trials), size):
         chunk = slice(start, start + size)
         scores[chunk] = scorer(queries[chunk], references[chunk]).cpu()

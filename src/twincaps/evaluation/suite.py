@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from twincaps.data.cache import pictures_digest, prepared_again
+from twincaps.data.cache import pictures_digest
 from twincaps.data.image_set import ImageSet
 from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
@@ -25,8 +25,7 @@ from twincaps.images.preparation import Preparation
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 
-RAW_FRAME = Preparation("raw", 105, 105)
-HAUSDORFF_TRIALS = 400  # it takes a millisecond a couple
+HAUSDORFF_TRIALS = 400  # it scores one couple at a time
 
 
 class Suite:
@@ -42,12 +41,7 @@ class Suite:
             raise UsageError("Eight views need a square input. Set evaluation.views=[1].")
         self.name, self.preparation, self.settings = name, preparation, settings
         self._file_name = source.file_name
-        self.validation = HeldOut(
-            source.load("validation", preparation),
-            settings,
-            limits,
-            f"the validation split of {name}",
-        )
+        self.validation = HeldOut.of(source, "validation", preparation, settings, limits, name)
         self.splits = (
             {(name, "validation"): self.validation} if "validation" in settings.splits else {}
         )
@@ -58,9 +52,10 @@ class Suite:
 
     def _add_test(self, source: DataSource, limits: Limits) -> None:
         name, preparation, settings = self.name, self.preparation, self.settings
-        test = source.load("test", preparation)
-        if gives_trials(test) or not self.splits:
-            self.splits[name, "test"] = HeldOut(test, settings, limits, f"the test split of {name}")
+        if not self.splits or gives_trials(source.listed("test", preparation)):
+            self.splits[name, "test"] = HeldOut.of(
+                source, "test", preparation, settings, limits, name
+            )
         else:
             log.info("Note: %s has too few images for a test split.", name)
         if "official" in settings.protocols and source.has_official_runs:
@@ -68,8 +63,8 @@ class Suite:
         # Transfer is a protocol for Omniglot's models, and other data should need no download.
         if "mnist" in settings.protocols and source.has_official_runs:
             digits = replace(settings, protocols=["between"], ways=10, max_ways=10, more_ways=[])
-            self.splits["mnist", "test"] = HeldOut(
-                Mnist().load("test", preparation), digits, Limits(), "MNIST"
+            self.splits["mnist", "test"] = HeldOut.of(
+                Mnist(), "test", preparation, digits, Limits(), "MNIST"
             )
 
     @property
@@ -105,7 +100,7 @@ class Suite:
         for marks, scorer in self._scorers(model, before, held_out.images):
             rows = self._protocol_rows(scorer, held_out, marks, pictured)
             yield from (row | marks for row in rows)
-        if model.classes and set(held_out.whole.class_names) <= set(model.classes):
+        if model.classes and set(held_out.listed.class_names) <= set(model.classes):
             yield _classification(model, held_out.whole, embed_images(model, held_out.whole))
             for name, share, embeddings in block_by_block(model, held_out.whole):
                 yield _classification(model, held_out.whole, embeddings) | {
@@ -157,15 +152,8 @@ class Suite:
             yield {"views": len(views)}, ModelScorer(model, views)
         if before:
             yield {"baseline": "before"}, ModelScorer(before, [embed_images(before, images)])
-        wanted, is_photo = self.settings.baselines, self.preparation.kind == "photo"
-        if "chance" in wanted:
-            yield {"baseline": "chance"}, baselines.chance
-        if {"pixels", "hausdorff"} & set(wanted):
-            raw = images if is_photo else prepared_again(images, RAW_FRAME)
-            if "pixels" in wanted:
-                yield {"baseline": "pixels"}, baselines.nearest_pixels(raw)
-            if "hausdorff" in wanted and not is_photo:
-                yield {"baseline": "hausdorff"}, baselines.modified_hausdorff(raw)
+        for name in baselines.among(self.settings.baselines, self.preparation):
+            yield {"baseline": name}, baselines.Baseline(name, images, self.preparation)
 
 
 def _classification(model: Siamese, images: ImageSet, embeddings: Tensor) -> Row:

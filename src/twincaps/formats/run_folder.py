@@ -22,6 +22,7 @@ MODEL = "model.safetensors"
 METRICS = "metrics.json"  # written last: a run that has it is finished
 BEST, LAST = Path("checkpoints/best.ckpt"), Path("checkpoints/last.ckpt")
 SPLIT = "split.json"
+UNLOGGED = ".unlogged"
 FIRST_SHIPPED = "pretrained_v1"  # what a stored config calls the first release's `pretrained`
 FAILURE = "error.txt"
 SWEEP_JOBS = "jobs.txt"  # in a sweep's folder, the names of its jobs
@@ -120,6 +121,11 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def typed_keys(config: Config) -> set[str]:
     """The keys that the user set on the command line."""
     return {override.split("=")[0].lstrip("+~") for override in config["overrides"]}
+
+
+def is_done(folder: Path) -> bool:
+    """Whether it has finished, and its loggers have its results."""
+    return (folder / METRICS).exists() and not (folder / UNLOGGED).exists()
 
 
 def validation_score(folder: Path) -> float:

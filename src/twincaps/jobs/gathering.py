@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from twincaps.errors import Stopped
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import report_source, validation_score
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.loggers import wandb_settings
 from twincaps.privacy import shown_overrides
+from twincaps.progress import log
 from twincaps.reporting.comparison import TEXT_COLUMNS, Comparison
 from twincaps.reporting.dashboard import log_sweep
 from twincaps.reporting.grouping import group_runs
@@ -22,7 +24,12 @@ def report_sweep(folder: Path) -> None:
     series, table = gather([folder], Outputs(folder, remedy=remedy, is_own=True))
     configs = [run.config for one in series for run in one.runs if run.findings]
     if logger := next(filter(None, map(wandb_settings, configs)), None):
-        log_sweep(logger, series, table, folder)
+        try:
+            log_sweep(logger, series, table, folder)
+        except Stopped:
+            raise
+        except Exception as error:
+            log.warning("The summary run was not logged: %s\nRun the sweep again to log it.", error)
 
 
 def gather(

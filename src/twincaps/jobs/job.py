@@ -15,6 +15,7 @@ from twincaps.formats.model_file import save_model
 from twincaps.formats.run_folder import (
     FAILURE,
     LAST,
+    METRICS,
     MODEL,
     Config,
     is_for_pages,
@@ -23,7 +24,7 @@ from twincaps.formats.run_folder import (
 )
 from twincaps.jobs import assembly, kept_split, training_parts
 from twincaps.jobs.failures import holding, recording_failure
-from twincaps.jobs.finish import describe, finish
+from twincaps.jobs.finish import describe, finish, logging_results
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.loggers import other_loggers, tracking
 from twincaps.jobs.page_networks import train_page_network
@@ -50,7 +51,18 @@ def run_job(folder: Path, alone: bool = False) -> None:
         for own in (folder, folder / LAST.parent) if leads else ():
             clear_partials(own)
         with recording_failure(folder), flushing_denormals():
-            _train(folder, config, leads)
+            if not (folder / METRICS).exists():
+                _train(folder, config, leads)
+            elif leads:
+                _log_again(folder, config)
+
+
+def _log_again(folder: Path, config: Config) -> None:
+    with (
+        tracking(config, folder, config["model"]["name"]) as tracker,
+        logging_results(folder, tracker, other_loggers(config, folder)),
+    ):
+        log.info("%s has finished. Logging its results.", folder.name)
 
 
 def _leads(config: Config) -> bool:
@@ -68,8 +80,7 @@ def _train(folder: Path, config: Config, leads: bool) -> None:
         with (
             tracking(config, folder, config["model"]["name"]) if leads else nullcontext() as tracker
         ):
-            loggers += [tracker.lightning_logger()] if tracker else []
-            train_page_network(folder, config, settings, loggers, callbacks, leads)
+            train_page_network(folder, config, settings, tracker, loggers, callbacks, leads)
         return
     if lost := config.get("lost_init"):
         said = "Note: this run began from %s, which is gone, so it leaves out its `before` rows."

@@ -18,9 +18,11 @@ from twincaps.formats.network_file import load_network, save_network
 from twincaps.formats.run_folder import METRICS, MODEL, Config
 from twincaps.jobs import assembly, training_parts
 from twincaps.jobs.assembly import factory, settings_of
+from twincaps.jobs.finish import logging_results
 from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.line_finder import LineFinder
 from twincaps.models.line_reader import LineReader
+from twincaps.reporting.dashboard import Dashboard
 from twincaps.training.fitting import fit
 from twincaps.training.line_finding import LayoutDataModule, LineFinderModule
 from twincaps.training.line_reading import LineReaderModule, WritingDataModule
@@ -36,6 +38,7 @@ def train_page_network(
     folder: Path,
     config: Config,
     settings: TrainerSettings,
+    tracker: Dashboard | None,
     loggers: Sequence[Logger],
     callbacks: Sequence[Callback],
     leads: bool,
@@ -51,9 +54,10 @@ def train_page_network(
         source = factory(config["data"], "data", ("name", "batches"))()
         refuse_unknown_arguments("data.batches", config["data"]["batches"], data_kind)
         data = data_kind(source, **config["data"]["batches"], seed=config["seed"])
+    every = [tracker.lightning_logger(), *loggers] if tracker else loggers
     # From nothing, the last weights are the best: the score is too noisy to choose by.
     fitted = fit(
-        module, data, settings, folder, loggers, callbacks, not is_fine_tuning, is_fine_tuning
+        module, data, settings, folder, every, callbacks, not is_fine_tuning, is_fine_tuning
     )
     if not leads:
         return
@@ -61,6 +65,7 @@ def train_page_network(
     about = {"model": model.name, "data": config["data"]["name"], "seed": config["seed"]}
     about |= {"parameters": model.parameter_count, "versions": {"twincaps": __version__}}
     content = {"format": FORMAT, **about, **asdict(fitted), "results": []}
-    write_whole(folder / METRICS, json.dumps(content, indent=1) + "\n")
     option = f"--{model.name.replace('_', '-')}={folder / MODEL}"
-    print(f"Run folder: {folder}\nTo use it: {shlex.quote(option)}")
+    with logging_results(folder, tracker, loggers):
+        write_whole(folder / METRICS, json.dumps(content, indent=1) + "\n")
+        print(f"Run folder: {folder}\nTo use it: {shlex.quote(option)}")

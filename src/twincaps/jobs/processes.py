@@ -17,7 +17,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from twincaps.console import command
-from twincaps.errors import Stopped, TwincapsError
+from twincaps.errors import Stopped, StoppedAlone, TwincapsError
 from twincaps.formats.run_folder import FAILURE, Config
 from twincaps.jobs.failures import first_to_report, forget_earlier_failure
 from twincaps.jobs.slots import visible_gpus
@@ -42,7 +42,7 @@ def run_ranks(
     forget_earlier_failure(folder, config["trainer"]["num_nodes"])
     with noting_signals(*SIGNALS) as received:
         ranks = [
-            start(_train, folder, environment={**(environment or {}), **own})
+            _started(folder, {**(environment or {}), **own})
             for own in _rank_environments(config["trainer"])
         ]
         try:
@@ -52,6 +52,9 @@ def run_ranks(
                 rank.kill()  # it was left waiting for the others
                 rank.join()
     codes = [rank.exitcode or 0 for rank in ranks]
+    # A terminal's Ctrl-C comes by way of this process. W&B's Stop does not.
+    if codes[0] - 128 == signal.SIGINT and not (sent or received or stop_requested()):
+        raise StoppedAlone(signal.SIGINT)
     if sent or codes[0] - 128 in SIGNALS:
         raise Stopped(sent or codes[0] - 128)
     if any(codes):
@@ -60,17 +63,13 @@ def run_ranks(
         raise failure
 
 
-def start(
-    work: Callable[..., None], *arguments: object, environment: Mapping[str, str]
-) -> BaseProcess:
+def _started(folder: Path, environment: Mapping[str, str]) -> BaseProcess:
     """With no GPU, the process is forked from one that has imported everything already."""
     may_fork = sys.platform == "linux" and not visible_gpus()  # CUDA does not survive a fork
     # joblib's workers set a start method that a new process would not know.
     multiprocessing.set_start_method("forkserver" if may_fork else "spawn", force=True)
     multiprocessing.set_forkserver_preload(["twincaps.jobs.preload"])
-    process = multiprocessing.Process(
-        target=_as_command, args=(work, arguments, {**os.environ, **environment})
-    )
+    process = multiprocessing.Process(target=_train, args=(folder, {**os.environ, **environment}))
     process.start()
     return process
 
@@ -125,13 +124,7 @@ def _watch(ranks: Sequence[BaseProcess], folder: Path, stop_requested: Callable[
     return sent
 
 
-def _train(folder: Path) -> None:
-    job_runner()(folder)
-
-
-def _as_command(
-    work: Callable[..., None], arguments: Sequence[object], environment: Mapping[str, str]
-) -> None:
+def _train(folder: Path, environment: Mapping[str, str]) -> None:
     os.environ.clear()
     os.environ.update(environment)
     if sys.platform != "win32":
@@ -139,7 +132,7 @@ def _as_command(
         signal.signal(signal.SIGUSR2, signal.SIG_IGN)  # Slurm's warning is for the parent too
     with command():
         threading.Thread(target=_stop_when_orphaned, daemon=True).start()
-        work(*arguments)
+        job_runner()(folder)
 
 
 def _stop_when_orphaned() -> None:

@@ -26,6 +26,7 @@ from twincaps.formats.run_folder import (
     typed_keys,
 )
 from twincaps.formats.shipped import SHIPPED
+from twincaps.jobs.artifacts import with_artifacts_fetched
 from twincaps.jobs.config_keys import check_effects, check_keys
 from twincaps.jobs.model_keys import with_file_settings
 from twincaps.jobs.sources import source_digests
@@ -38,7 +39,10 @@ def resolved(config: DictConfig, overrides: Sequence[str]) -> Config:
     check_keys(config)
     own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     plain = cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
-    return _with_homes(plain) | {"overrides": list(overrides), "release": __version__}
+    return with_artifacts_fetched(_with_homes(plain)) | {
+        "overrides": list(overrides),
+        "release": __version__,
+    }
 
 
 def training_config(composed: DictConfig, overrides: Sequence[str], name: str) -> Config:
@@ -88,7 +92,7 @@ def job_name(config: DictConfig, sweep: Path) -> str:
     settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys))
     name = f"{config.model.name}-seed{config.seed}" if "model" in settings else "evaluate"
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
-    name, sources = f"{name}-{_digest(settings)}", source_digests(settings)
+    name, sources = f"{name}-{_digest(settings)}", source_digests(with_artifacts_fetched(settings))
     return f"{name}-{_digest(sources)}" if changed_sources(sweep / name, sources) else name
 
 

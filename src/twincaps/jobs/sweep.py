@@ -12,7 +12,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf, read_write
 
 from twincaps.console import command
-from twincaps.errors import Stopped, UsageError
+from twincaps.errors import Stopped, StoppedAlone, UsageError
 from twincaps.files import expanded, write_whole
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
@@ -23,11 +23,12 @@ from twincaps.formats.run_folder import (
     SWEEP_JOBS,
     Config,
     files_among,
+    is_done,
     report_source,
     write_config,
 )
 from twincaps.jobs.follow_up import override, sweep_again
-from twincaps.jobs.plan import announce_sweep
+from twincaps.jobs.plan import PROGRESS, announce_sweep, in_order, note_place, timed
 from twincaps.jobs.processes import SIGNALS, JobFailed, run_ranks
 from twincaps.jobs.requeueing import requeued_when_stopped
 from twincaps.jobs.resolving import changed_sources
@@ -43,7 +44,6 @@ class Sweep(Callback):
 
     folder: ClassVar[Path | None] = None
     command: ClassVar[str] = "train"
-    planned: ClassVar[list[str]] = []
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
         _expand_home(config, "hydra.run.dir")
@@ -55,14 +55,14 @@ class Sweep(Callback):
             with command():
                 outputs = Outputs(folder, remedy="Choose another hydra.sweep.dir.")
                 outputs.check(files_among(SWEEP_FILES, folder), report_source([folder]))
-        Sweep.folder, Sweep.planned = folder, []
+        Sweep.folder = folder
         (folder / STOP).unlink(missing_ok=True)
         Sweep.command = "evaluate" if "model_path" in config else "train"
         if Sweep.command == "train":  # evaluations run in this process, and just stop
             for number in SIGNALS:
                 signal.signal(number, lambda number, _: write_whole(folder / STOP, str(number)))
             with command():  # Hydra would turn an error into a warning, and go on
-                Sweep.planned = announce_sweep(config, folder)
+                announce_sweep(config, folder)
 
     @classmethod
     @contextmanager
@@ -70,6 +70,8 @@ class Sweep(Callback):
         """Hydra announces any Exception of a job as an error, and goes on to the next job."""
         try:
             yield
+        except StoppedAlone:
+            log.info("This job was stopped. The others go on.")
         except Stopped as stop:
             if not cls.folder:  # this process does not lead the sweep
                 raise
@@ -86,24 +88,26 @@ class Sweep(Callback):
             raise Stopped(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if cls.planned and (folder / SWEEP_JOBS).exists():
-            _put_in_order(folder / SWEEP_JOBS, cls.planned)
+        if (folder / PROGRESS).exists() and (folder / SWEEP_JOBS).exists():
+            _put_in_order(folder / SWEEP_JOBS, in_order(folder))
         if any(folder.rglob(CONFIG)):
             from twincaps.jobs.gathering import report_sweep
 
             report_sweep(folder)
 
 
-def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> None:
+def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str, number: int) -> None:
     show_notes()
-    if (folder / METRICS).exists():
+    note_place(sweep, number, str(folder.resolve().relative_to(sweep)))
+    if is_done(folder):
         log.info("%s has already finished.", folder.name)
         return
     earlier = folder.with_name(folder.name.rpartition("-")[0])
     if changed := changed_sources(earlier, config["sources"]):
         said = "The source of %s has changed since %s ran, so it runs again, in a row of its own."
         log.info(said, ", ".join(changed), earlier.name)
-    if not (folder / LAST).exists():  # a stopped job goes on with the config that it began with
+    # A stopped job goes on with the config that it began with.
+    if not (folder / LAST).exists() and not (folder / METRICS).exists():
         write_config(folder, config)
     with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
         jobs.write(f"{folder.resolve().relative_to(sweep)}\n")
@@ -118,10 +122,13 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str) -> N
             return
         log.info("Job %s: %s", folder.name, " ".join(config["overrides"]))
         try:
-            run_ranks(folder, config, environment, stop_requested)
+            with timed(sweep):
+                run_ranks(folder, config, environment, stop_requested)
         except JobFailed as failure:
             failure.exit_code = 1
             raise
+        except StoppedAlone:
+            log.info("%s was stopped. Running the sweep again goes on with it.", folder.name)
         except Stopped:
             # Hydra would call it an error. The process that leads the sweep has the last word.
             if not _stop_signal(sweep):

@@ -80,7 +80,7 @@ def module(
     optimizer, scheduler = optimizer_and_scheduler(config)
     if loss != "margin":
         return SiameseModule(model, _built_loss(loss, data.couples), optimizer, scheduler)
-    if not set(data.validation.whole.class_names) <= set(data.images.class_names):
+    if not set(data.validation.listed.class_names) <= set(data.images.class_names):
         raise UsageError(
             "A classifier cannot validate on classes that it never saw. Use data=mnist, "
             "or another loss."

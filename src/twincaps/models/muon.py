@@ -33,33 +33,42 @@ class Muon(torch.optim.AdamW):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         for group in self.param_groups:
-            for weight in group["params"]:
-                # The first layer sees pixels, and a 1×1 convolution is an output layer.
-                is_hidden = weight.ndim == 4 and weight.shape[1] > 3 and weight[0, 0].numel() > 1
-                if is_hidden and weight.grad is not None:
-                    self._update(
-                        weight, weight.grad, self.boost * group["lr"], group["weight_decay"]
-                    )
-                    weight.grad = None  # so that AdamW passes over it
+            if weights := [x for x in group["params"] if _is_hidden(x) and x.grad is not None]:
+                self._update(weights, self.boost * group["lr"], group["weight_decay"])
         super().step()
         return loss
 
     @torch.no_grad()
-    def _update(self, weight: Tensor, gradient: Tensor, lr: float, weight_decay: float) -> None:
-        state = self.state[weight]
-        if not state:  # AdamW expects a step count when it loads a state
-            state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
-        state["momentum"].lerp_(gradient, 1 - MOMENTUM)
-        direction = gradient.lerp(state["momentum"], MOMENTUM).permute(0, 2, 3, 1)
-        direction = orthogonalised(direction.flatten(1)).view(direction.shape).permute(0, 3, 1, 2)
-        weight.mul_(1 - lr * weight_decay).add_(direction, alpha=-lr)
+    def _update(self, weights: list[Tensor], lr: float, weight_decay: float) -> None:
+        """Each operation takes all the weights at once, or all those of one shape."""
+        gradients: list[Any] = [weight.grad for weight in weights]
+        for weight in weights:
+            weight.grad = None  # so that AdamW passes over it
+            if not (state := self.state[weight]):  # AdamW expects a step count when it loads one
+                state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        directions = list(torch._foreach_lerp(gradients, momenta, MOMENTUM))
+        for shape in dict.fromkeys(weight.shape for weight in weights):
+            places = [place for place, weight in enumerate(weights) if weight.shape == shape]
+            kernels = torch.stack([directions[place].permute(0, 2, 3, 1) for place in places])
+            found = orthogonalised(kernels.flatten(2)).to(kernels.dtype).view_as(kernels)
+            for place, direction in zip(places, found.permute(0, 1, 4, 2, 3), strict=True):
+                directions[place] = direction
+        torch._foreach_mul_(weights, 1 - lr * weight_decay)
+        torch._foreach_add_(weights, directions, alpha=-lr)
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
-    """Newton-Schulz steps that bring every singular value near 1."""
-    x = matrix / (matrix.norm() + 1e-7)
+def _is_hidden(weight: Tensor) -> bool:
+    """The first layer sees pixels, and a 1×1 convolution is an output layer."""
+    return weight.ndim == 4 and weight.shape[1] > 3 and weight.shape[2:].numel() > 1
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Newton-Schulz steps that bring every singular value near 1: (matrices, rows, columns)."""
+    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
     x = x.bfloat16() if has_fast_bfloat16(x.device) else x
     for _ in range(4):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        gram = x @ x.mT
+        x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

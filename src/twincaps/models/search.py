@@ -79,11 +79,15 @@ class Search:
         return np.asarray((self._sketch(queries) @ self._sketches.T).cpu().numpy())
 
     def _of_short_lists(self, queries: Tensor, rough: Scores, classes: int) -> Scores:
-        listed = self.short_lists(rough, SHORT_LIST_REFERENCES, classes)
+        listed = np.sort(self.short_lists(rough, SHORT_LIST_REFERENCES, classes))
+        is_again = np.diff(listed, prepend=-1) == 0
+        listed = np.take_along_axis(listed, is_again.argsort(kind="stable"), 1)
+        listed = listed[:, : (~is_again).sum(1).max(initial=1)]
+        size = max(1, self.model.couples_at_once // listed.shape[1])
+        blocks = zip(queries.split(size), torch.from_numpy(listed).split(size), strict=True)
+        found = [self.model.scores(ours[:, None], self.embeddings[own]) for ours, own in blocks]
         scores = np.full(rough.shape, -np.inf, dtype=np.float32)
-        for row, query, places in zip(scores, queries.split(1), listed, strict=True):
-            own = np.unique(places)
-            row[own] = self.model.scores(query, self.embeddings[torch.from_numpy(own)]).cpu()[0]
+        np.put_along_axis(scores, listed, torch.cat(found)[:, 0].cpu().numpy(), 1)
         return scores
 
     @cached_property

@@ -1,8 +1,12 @@
 """Weights & Biases. Every run logs under the same keys, so that one panel overlays them all."""
 
 import os
+import re
 import shutil
+import signal
+import threading
 import uuid
+from _thread import interrupt_main
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from twincaps.errors import TwincapsError, UsageError
+from twincaps.errors import Stopped, StoppedAlone, TwincapsError, UsageError
 from twincaps.files import write_whole
 from twincaps.formats.run_folder import MODEL, SWEEP_JOBS, Config
 from twincaps.keys import refuse_unknown_arguments
+from twincaps.privacy import without_folders
+from twincaps.progress import log
+from twincaps.reporting.comparison import Comparison
 from twincaps.reporting.curves import n_shot_points, n_way_points, named, percent
 from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.html import as_picture
@@ -24,6 +31,7 @@ from twincaps.reporting.table import Table
 if TYPE_CHECKING:
     from lightning.pytorch.loggers import Logger
 
+ADVICE = "Set WANDB_API_KEY or run `wandb login`"
 STEP = "trainer/global_step"
 ERROR_ARRAYS = ("pictures", "classes", "lead")
 
@@ -49,10 +57,12 @@ class Dashboard:
 
         findings = run.findings
         assert findings
-        self._run.summary.update(final_metrics(findings))
-        self._run.summary.update(
-            {key: findings.about[key] for key in ("parameters", "train_seconds")}
-        )
+        sizes = {key: findings.about[key] for key in ("parameters", "train_seconds")}
+        self._run.summary.update(scores := final_metrics(findings) | sizes)
+        if (run.folder / MODEL).exists():
+            self._log_model(run, scores)
+        if not findings.rows:  # a page network meets no trials
+            return
         self._log_curves(group_runs([run]))
         columns = [findings.arrays.get(f"errors.{key}", np.empty(0)) for key in ERROR_ARRAYS]
         errors = [
@@ -61,17 +71,28 @@ class Dashboard:
         ]
         names: list[Any] = ["query", "true", "chosen", "true class", "chosen class", "lead"]
         self._run.log({"worst_errors": wandb.Table(names, errors)})
-        if (run.folder / MODEL).exists():
-            self._run.log_artifact(run.folder / MODEL, name=f"model-{self._run.id}", type="model")
+
+    def _log_model(self, run: Run, scores: dict[str, Any]) -> None:
+        import wandb
+
+        name = re.sub(r"[^\w.-]", "_", run.model, flags=re.ASCII)[:100]
+        about = {"scores": scores, "config": without_folders(run.config)}
+        artifact = wandb.Artifact(name, "model", metadata=about)
+        artifact.add_file(str(run.folder / MODEL))
+        self._run.log_artifact(artifact, aliases=["latest", f"seed{run.config['seed']}"])
 
     def log_sweep(self, series: Sequence[Series], table: Table, folder: Path) -> None:
         import wandb
 
-        header: list[Any] = table.columns
+        tables: dict[str, list[Any]] = {
+            "table": table.lines,
+            "comparison": Comparison.of(series, None).lines,
+        }
+        logged = {key: wandb.Table(lines[0], lines[1:]) for key, lines in tables.items() if lines}
         figures = {
             f"figures/{p.stem}": wandb.Image(str(p)) for p in sorted(folder.glob("figures/*.png"))
         }
-        self._run.log({"table": wandb.Table(header, table.lines[1:]), **figures})
+        self._run.log(logged | figures)
         self._log_curves([one for one in series if one.finished])
 
     def _log_curves(self, series: Sequence[Series]) -> None:
@@ -101,8 +122,8 @@ def job_dashboard(logger: Config, config: Config, folder: Path, model: str) -> I
     in_sweep = (folder.parent / SWEEP_JOBS).exists()
     with _opened(
         logger,
-        dir=folder,
-        **_identity(folder, given),
+        folder,
+        given,
         name=folder.name if in_sweep else f"{model}-{folder.name}",
         group=folder.parent.name if in_sweep else None,
         job_type="train" if "model" in config else "evaluate",
@@ -117,23 +138,14 @@ def log_sweep(logger: Config, series: Sequence[Series], table: Table, folder: Pa
     shared = {k: v for k, v in logger.items() if k not in ("id", "run_name", "job_type", "resume")}
     with _opened(
         shared,
-        dir=folder,
+        folder,
         name="summary",
         group=folder.name,
         job_type="summary",
-        **_identity(folder),
     ) as dashboard:
         dashboard.log_sweep(series, table, folder)
     for outdated in earlier:  # `wandb sync` would upload each
         shutil.rmtree(outdated, ignore_errors=True)
-
-
-def _identity(folder: Path, given: object = None) -> dict[str, Any]:
-    """The run that this folder began, or a new one."""
-    file = folder / "wandb" / "id.txt"
-    if not (again := file.exists()):
-        write_whole(file, str(given or uuid.uuid4().hex[:8]))
-    return {"id": file.read_text("utf-8"), "resume": "allow" if again else None}
 
 
 def _under_agent() -> bool:
@@ -141,7 +153,9 @@ def _under_agent() -> bool:
 
 
 @contextmanager
-def _opened(logger: Config, **defaults: Any) -> Iterator[Dashboard]:
+def _opened(
+    logger: Config, folder: Path, own_id: object = None, **defaults: Any
+) -> Iterator[Dashboard]:
     """The logger's keys are `wandb.init`'s arguments, but for `name`, which chose the logger."""
     import wandb
 
@@ -150,22 +164,51 @@ def _opened(logger: Config, **defaults: Any) -> Iterator[Dashboard]:
     if given.pop("offline", False):
         given["mode"] = "offline"
     arguments = defaults | {"name" if k == "run_name" else k: v for k, v in given.items()}
-    if _under_agent():  # it sets these itself, and W&B would warn of ours
-        arguments |= dict.fromkeys(["id", "project", "entity"])
+    was_stopped = threading.Event()
+
+    def stop() -> None:
+        was_stopped.set()
+        interrupt_main()
+
     try:
-        run = wandb.init(**arguments)
+        arguments["settings"] = {**arguments.get("settings", {}), "stop_fn": stop}
+        run = _started({"dir": folder} | arguments, folder / "wandb" / "id.txt", own_id)
     except (TypeError, ValueError) as error:
         raise UsageError(f"The `logger` settings do not work: {error}") from error
     except wandb.errors.Error as error:
         raise TwincapsError(
-            f"W&B did not start: {error} Set WANDB_API_KEY or run `wandb login`, "
-            "set WANDB_MODE=offline, or use logger=csv."
+            f"W&B did not start: {error} {ADVICE}, set WANDB_MODE=offline, or use logger=csv."
         ) from error
     exit_code = 0
     try:
         yield Dashboard(run)
     except BaseException as error:
         exit_code = getattr(error, "exit_code", 1)
+        if was_stopped.is_set() and isinstance(error, Stopped):
+            raise StoppedAlone(signal.SIGINT) from error
         raise
     finally:
         run.finish(exit_code)
+
+
+def _started(arguments: Config, file: Path, own_id: object) -> Any:
+    """The run whose id the file has, or else a new one."""
+    import wandb
+
+    if not (again := file.exists()):
+        write_whole(file, str(own_id or uuid.uuid4().hex[:8]))
+    identity: Config = {
+        "resume": "allow" if again else None,
+        **arguments,
+        "id": file.read_text("utf-8"),
+    }
+    if _under_agent():  # it sets these itself, and W&B would warn of ours
+        identity |= dict.fromkeys(["id", "project", "entity"])
+    try:
+        return wandb.init(**identity)
+    except wandb.errors.Error as error:
+        if not again or "deleted" not in str(error):
+            raise
+    log.info("Note: the run %s was deleted in W&B, so this goes on in a new one.", identity["id"])
+    file.unlink()
+    return _started(arguments | {"resume": None}, file, None)

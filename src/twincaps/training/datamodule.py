@@ -57,11 +57,8 @@ class CouplesDataModule(LightningDataModule):
         self.images = source.load("train", preparation)
         self.couples = (couples or Dense()).fitted(self.images, limits)
         self.augmentation, self.seed = augmentation or Augmentation(), seed
-        self.validation = validation or HeldOut(
-            source.load("validation", preparation),
-            EvaluationSettings(),
-            limits,
-            "the validation split",
+        self.validation = validation or HeldOut.of(
+            source, "validation", preparation, EvaluationSettings(), limits
         )
         if not set(self.images.class_names).isdisjoint(self.validation.images.class_names):
             log.info(
@@ -147,8 +144,8 @@ class CouplesDataModule(LightningDataModule):
         return self._held_out_loader(self.validation)
 
     def test_dataloader(self) -> Iterable[Batch] | Share:
-        images = self._source.load("test", self._preparation)
-        test = HeldOut(images, self.validation.settings, Limits(), "the test split")
+        settings = self.validation.settings
+        test = HeldOut.of(self._source, "test", self._preparation, settings, Limits())
         return self._held_out_loader(test)
 
     def predict_dataloader(self) -> Iterable[Tensor]:

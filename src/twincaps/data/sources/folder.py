@@ -43,7 +43,8 @@ class Folder(DataSource):
             return path.relative_to(root).as_posix()
         return super().file_name(name)
 
-    def load(self, split: str, preparation: Preparation) -> ImageSet:
+    def listed(self, split: str, preparation: Preparation) -> ImageSet:
+        """Every picture is prepared, since the split leaves out the unusable and the copies."""
         if preparation not in self._loaded:
             listed = [(name, sample) for name in SPLITS for sample in self.samples(name)]
             images, skipped = prepare_samples([sample for _, sample in listed], preparation)
@@ -52,6 +53,9 @@ class Folder(DataSource):
             self._loaded[preparation] = images, self._split(images, given)
         images, splits = self._loaded[preparation]
         return images.subset(splits == split)
+
+    def with_pixels(self, images: ImageSet, preparation: Preparation) -> ImageSet:
+        return images
 
     @cached_property
     def _entries(self) -> list[Entry]:

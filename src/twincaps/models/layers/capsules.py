@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,35 @@ CACHED_NUMBERS = 2**19
 
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
     """Shrink each vector's length into [0, 1), keeping its direction."""
-    exact = _at_least_single(vectors)
-    squared = exact.square().sum(dim, keepdim=True)
-    return (exact * (squared + 1e-12).sqrt() / (1 + squared)).to(vectors.dtype)
+    squashed: Tensor = _Squash.apply(vectors, dim)
+    return squashed
+
+
+class _Squash(torch.autograd.Function):
+    """In closed form, its gradient takes half of the operations that autograd would launch."""
+
+    @staticmethod
+    def forward(context: Any, vectors: Tensor, dim: int) -> Tensor:
+        terms = _squash_terms(vectors, dim)
+        context.dim = dim
+        context.save_for_backward(vectors, *terms)
+        return (vectors * terms[-1]).to(vectors.dtype)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        vectors, length, spread, scale = context.saved_tensors
+        if torch.is_grad_enabled():  # for a second derivative, which the saved terms lack
+            length, spread, scale = _squash_terms(vectors, context.dim)
+        along = (gradient * vectors).sum(context.dim, keepdim=True, dtype=scale.dtype)
+        along = along * length.reciprocal().sub(scale, alpha=2) / spread
+        return (gradient * scale).addcmul(vectors, along), None
+
+
+def _squash_terms(vectors: Tensor, dim: int) -> tuple[Tensor, Tensor, Tensor]:
+    kind = torch.promote_types(vectors.dtype, torch.float32)
+    length = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True, dtype=kind).clamp(min=1e-6)
+    spread = 1 + length * length
+    return length, spread, length / spread
 
 
 def squash_runs(numbers: Tensor, dim: int) -> Tensor:
@@ -115,7 +142,7 @@ class Routing(nn.Module):
                 (couplings.unsqueeze(2) * u).flatten(2) @ weights.mT
                 for couplings, weights in self._with_weights(self.couplings(u, v_so_far))
             ]
-            v = self._activate(torch.cat(sums))
+            v = self._activate(_joined(sums))
             v_so_far = v_so_far + v
         return v.transpose(0, 1)
 
@@ -125,15 +152,21 @@ class Routing(nn.Module):
             ((v @ weights).unflatten(2, self.weight.shape[2:]) * u).sum(2)
             for v, weights in self._with_weights(v_so_far)
         ]
-        return torch.cat(agreements).softmax(0)
+        return _joined(agreements).softmax(0)
 
     def _with_weights(self, by_output: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """In float32 a CPU takes a few outputs at a time, to keep the products in its cache."""
         size = len(by_output)
         if runs_eagerly_on_cpu(by_output) and not runs_in_bfloat16(by_output):
             size = max(2, CACHED_NUMBERS // max(1, by_output.shape[1] * self.weight[0, 0].numel()))
+        if size >= len(by_output):
+            return iter([(by_output, self.weight.flatten(2))])
         return zip(by_output.split(size), self.weight.flatten(2).split(size), strict=True)
 
     def _activate(self, sums: Tensor) -> Tensor:
         sums = sums.to(self.weight.dtype)  # bfloat16 is too coarse for lengths near 1
         return squash(sums if self.bias is None else sums + self.bias)
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts) if len(parts) > 1 else parts[0]

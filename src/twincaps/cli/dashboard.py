@@ -1,0 +1,9 @@
+"""`twincaps dashboard`."""
+
+from argparse import Namespace
+
+from twincaps.reporting.saved_view import save_view
+
+
+def dashboard(arguments: Namespace) -> None:
+    print(save_view(arguments.project, arguments.entity))
