@@ -18,7 +18,7 @@ from benchmarks.measuring import (
 )
 
 MODELS = ("koch", "sabour", "deepcaps1", "deepcaps2", "stacked")
-STEPS, COUPLES = (1, 2) if REHEARSAL else (50, 64) if ON_GPU else (5, 32)
+STEPS, COUPLES = (1, 2) if REHEARSAL else (50, 128) if ON_GPU else (5, 32)
 ROUNDS = 9 if ON_GPU else 5
 SETTINGS = (
     *("experiment=table", f"couples.batch_size={COUPLES}"),

@@ -34,8 +34,8 @@ model = Siamese("none", Preparation("raw", 8, 8), torch.nn.Flatten(), Cosine())
 for names in ([], [], ["pixels", "hausdorff"], ["pixels", "hausdorff"]):
     start = sum(os.times()[:4])
     twincaps.evaluate(
-        model, Omniglot(), trials={20 if REHEARSAL else 10000}, images_per_class=20, baselines=names,
-        protocols=["within", "between", "official", "mnist"],
+        model, Omniglot(), trials={20 if REHEARSAL else 10000}, images_per_class=20,
+        baselines=names, protocols=["within", "between", "official", "mnist"],
     )
     print(sum(os.times()[:4]) - start)
 """
@@ -85,14 +85,6 @@ def six_jobs(tree: Tree) -> Figures:
     yield "six jobs of 24 steps (CPU s)", tree.sweep(*short, "seed=range(6)")
 
 
-def six_full_jobs(tree: Tree) -> Figures:
-    short = ("data=omniglot", "trainer=cpu", "trainer.max_steps=24", "evaluation.max_classes=200")
-    yield (
-        "the same with evaluation=full (CPU s)",
-        tree.sweep(*short, "evaluation=full", "seed=range(6)"),
-    )
-
-
 def predict(tree: Tree) -> Figures:
     for drawer, (name, count) in enumerate({"references": 20, "queries": QUERIES}.items()):
         (tree.scratch / name).mkdir()
@@ -130,7 +122,7 @@ def record(tree: Tree) -> Figures:
     yield "training to 96.7 on official (s)", min(passed, default=float("inf"))
 
 
-PARTS = {part.__name__: part for part in (baselines, six_jobs, six_full_jobs, predict)}
+PARTS = {part.__name__: part for part in (baselines, six_jobs, predict)}
 FOR_A_GPU = {part.__name__: part for part in (table, rates, record)}
 
 

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 import twincaps
 from tests.composing import SANS, SERIF, composed, printed
-from tests.harness import ROOT, call, twincaps
+from tests.harness import ROOT, call
 from tests.makers import glyph
 from twincaps import Recognizer
 from twincaps.data.layouts.lines import TextLine
@@ -217,7 +217,7 @@ def test_the_line_finder_trains_fine_tunes_on_a_users_xml_and_serves():
         call("train", *short, start, f"hydra.run.dir={name}").succeeded()
         scores.append(json.loads(Path(name, "metrics.json").read_text())["validation_score"])
     assert scores[0] < 0.3 < 0.6 < scores[1]
-    twincaps("train", *short, "logger=wandb", "hydra.run.dir=logged").succeeded()
+    call("train", *short, "logger=wandb", "hydra.run.dir=logged").succeeded()
     assert b"model.safetensors" in next(Path("logged").rglob("*.wandb")).read_bytes()
     result = call("segment", "mine/a_1.png", "--line-finder=tuned/model.safetensors")
     assert result.succeeded().out == "mine/a_1.png: 2 lines in 1 region\n"

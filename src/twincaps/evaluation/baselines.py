@@ -16,8 +16,6 @@ from twincaps.images.preparation import Preparation
 RAW_FRAME = Preparation("raw", 105, 105)
 VERSION = 1  # of the kept scores
 INK_LEVEL = 128
-QUERIES_AT_ONCE = 1024
-EXACT_PRODUCTS = 1024  # of two numbers up to 128: single precision holds their sum exactly
 NOWHERE = 10_000
 
 
@@ -61,23 +59,12 @@ class Baseline:
 
 def pixel_distances(images: ImageSet, queries: Indices, references: Indices) -> np.ndarray:
     """Squared, as |a|² + |b|² − 2ab. It is all whole numbers, so equal distances tie exactly."""
-    pixels = (images.pixels().reshape(len(images), -1) ^ 128).view(np.int8)  # less 128
-    pixels = pixels[:, pixels.min(0) < pixels.max(0)]
-    parts = np.array_split(pixels, 1 + pixels.shape[1] // EXACT_PRODUCTS, axis=1)
-    squares = np.array([np.square(row, dtype=np.int32).sum(dtype=np.int64) for row in pixels])
-    distances = (squares[queries, None] + squares[references]).astype(float)
-    # In order, since queries of one group then share a block, and need few references.
-    distinct = np.unique(queries)
-    for ours in np.array_split(distinct, -(-len(distinct) // QUERIES_AT_ONCE)):
-        trials = np.flatnonzero(np.isin(queries, ours))
-        theirs = np.unique(references[trials])
-        rows, columns = (
-            ours.searchsorted(queries[trials, None]),
-            theirs.searchsorted(references[trials]),
-        )
-        for part in parts:
-            products = part[ours].astype(np.float32) @ part[theirs].astype(np.float32).T
-            distances[trials] -= 2 * products[rows, columns]
+    pixels = images.pixels().reshape(len(images), -1)
+    squares = np.array([np.square(row, dtype=np.uint16).sum(dtype=float) for row in pixels])
+    distances = squares[queries, None] + squares[references]
+    for query, theirs, found in zip(queries, references, distances, strict=True):
+        inked = np.flatnonzero(pixels[query] > 0)  # the rest adds nothing to a product
+        found -= 2 * (pixels[theirs].take(inked, 1).astype(float) @ pixels[query, inked])
     return (distances / 255**2).astype(np.float32)
 
 

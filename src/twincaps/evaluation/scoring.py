@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from twincaps.data.image_set import ImageSet, Indices
 from twincaps.errors import TwincapsError
@@ -38,7 +39,7 @@ class ModelScorer:
         """References of (trials, ways, shots) stand for the means of their first 1, 2, … shots."""
         each = []
         for view in self.views:
-            theirs = view[references]
+            theirs = functional.embedding(references.to(view.device), view)  # faster than indexing
             if references.ndim == 3:
                 counts = torch.arange(1, references.shape[2] + 1, device=view.device)
                 theirs = (theirs.cumsum(2) / counts[:, None]).flatten(1, 2)

@@ -135,7 +135,7 @@ class Siamese(nn.Module):
     def scores(self, left: Tensor, right: Tensor) -> Tensor:
         """Calibrated logits (..., left, right), worked out in blocks of bounded size."""
         couples = self.couples_at_once
-        columns = min(right.shape[-2], couples // 8)
+        columns = min(right.shape[-2], couples // max(1, min(8, left.shape[-2])))
         rows = max(1, couples // columns)
         logits = torch.cat(
             [

@@ -15,11 +15,11 @@ COLUMNS = ("query", "true_reference", "chosen_reference", "true_class", "chosen_
 def failed_trials(series: Sequence[Series]) -> list[dict[str, Any]]:
     """The worst first. `lead` is how far the chosen reference scored above the true one."""
     return [
-        {"model": name, "seed": findings.about["seed"], "split": findings.final_split}
+        {"model": name, "seed": findings.about["seed"], "split": split}
         | dict(zip(COLUMNS, (*files, *classes, lead), strict=True))
         for name, one in named(series).items()
         for findings in one.finished
-        if "failed.files" in findings.arrays
+        if "failed.files" in findings.arrays and (split := findings.final_split)
         for files, classes, lead in zip(
             *(findings.arrays[f"failed.{key}"].tolist() for key in ("files", "classes", "lead")),
             strict=True,

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from twincaps.data.locations import data_folder
@@ -63,16 +63,17 @@ class Omniglot(DataSource):
         self.background = background
         self.validation_alphabets = set(validation_alphabets)
         self.keeps_last_checkpoint = background != "background"
+        self._drawings: dict[str, list[Sample]] = {}
 
     def samples(self, split: str) -> list[Sample]:
         if split == "test":
-            return drawings_of("evaluation")
+            return list(self._drawings_of("evaluation"))
         if split == "official":
             return _official_runs()
         if split == "train":
-            drawings = drawings_of(self.background)
+            drawings = self._drawings_of(self.background)
             return [sample for sample in drawings if sample.group not in self.validation_alphabets]
-        drawings = drawings_of("background")
+        drawings = self._drawings_of("background")
         alphabets = {sample.group for sample in drawings}
         if unknown := self.validation_alphabets - alphabets:
             raise UsageError(
@@ -80,6 +81,11 @@ class Omniglot(DataSource):
                 f"Choose from {', '.join(sorted(alphabets))}."
             )
         return [sample for sample in drawings if sample.group in self.validation_alphabets]
+
+    def _drawings_of(self, part: str) -> list[Sample]:
+        if part not in self._drawings:
+            self._drawings[part] = drawings_of(part)
+        return self._drawings[part]
 
 
 def parse_run_labels(run: str, content: bytes) -> dict[str, str]:
@@ -138,7 +144,7 @@ def _members(name: str, pattern: re.Pattern[str], count: int) -> tuple[Path, dic
     members = {
         match[0]: member
         for file, member in found.items()
-        if (match := pattern.search(file)) and not any(map(is_hidden, PurePosixPath(file).parts))
+        if (match := pattern.search(file)) and not any(map(is_hidden, file.split("/")))
     }
     if len(members) != count:
         raise download.damaged(path, f"it has {len(members):,} of the {count:,} files")
