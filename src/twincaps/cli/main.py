@@ -78,7 +78,9 @@ def parser() -> argparse.ArgumentParser:
     device = argparse.ArgumentParser(add_help=False)
     device.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU if there is one)")
     model = argparse.ArgumentParser(add_help=False, parents=[device])
-    model.add_argument("--model", metavar="FILE", help="a model file (default: the pretrained one)")
+    model.add_argument(
+        "--model", metavar="FILE", help="a model file, or deepcaps2 (default: pretrained)"
+    )
     model.add_argument("--trust", action="store_true", help="allow classes from outside twincaps")
     lines = argparse.ArgumentParser(add_help=False)
     lines.add_argument("--line-finder", metavar="FILE", help="one that you have fine-tuned")

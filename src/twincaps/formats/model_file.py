@@ -61,7 +61,8 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
     path = model_path(path)
     if not path.is_file():
         raise TwincapsError(
-            f"There is no model file {path}. Give a run's model.safetensors, or `pretrained`."
+            f"There is no model file {path}. Give a run's model.safetensors, `pretrained` "
+            "or `deepcaps2`."
         )
     try:
         return restored_model(*read_checked(path, "twincaps", FORMAT), trust)

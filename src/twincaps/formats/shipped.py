@@ -6,16 +6,16 @@ from twincaps.files import PathLike, expanded
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 SHIPPED = "pretrained"
+MODELS = (SHIPPED, "deepcaps2")
 
 
 def model_path(path: PathLike | None) -> Path:
-    return _named(path, "pretrained.safetensors")
+    name = SHIPPED if path is None else path
+    return WEIGHTS / f"{name}.safetensors" if name in MODELS else Path(expanded(name))
 
 
 def network_path(name: str, path: PathLike | None) -> Path:
     """Of `line_finder` or `line_reader`."""
-    return _named(path, f"{name}.safetensors")
-
-
-def _named(path: PathLike | None, shipped: str) -> Path:
-    return WEIGHTS / shipped if path is None or path == SHIPPED else Path(expanded(path))
+    return (
+        WEIGHTS / f"{name}.safetensors" if path is None or path == SHIPPED else Path(expanded(path))
+    )

@@ -25,7 +25,7 @@ from twincaps.formats.run_folder import (
     read_config,
     typed_keys,
 )
-from twincaps.formats.shipped import SHIPPED
+from twincaps.formats.shipped import MODELS
 from twincaps.jobs.artifacts import with_artifacts_fetched
 from twincaps.jobs.config_keys import check_effects, check_keys
 from twincaps.jobs.model_keys import with_file_settings
@@ -63,7 +63,7 @@ def training_config(composed: DictConfig, overrides: Sequence[str], name: str) -
         config["data"]["preparation_version"] = VERSION
     if config["data"].get("path") is not None:
         config["data"]["path"] = _absolute(config["data"]["path"])
-    if config["init"] not in (None, SHIPPED):
+    if config["init"] not in (None, *MODELS):
         config["init"] = _absolute(config["init"])
     return config | {"sources": source_digests(config)}
 
