@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from twincaps.pages.reading.reader import Reader
     from twincaps.pages.records import Line, Symbol, Transcription
     from twincaps.pages.transcribing import transcribe
-    from twincaps.recognition.recognizer import Match, Prediction, Recognizer
+    from twincaps.recognition.recognizer import Explanation, Match, Prediction, Recognizer
 
 __version__ = "0.3.0"
 __all__ = [
+    "Explanation",
     "Line",
     "Match",
     "Prediction",

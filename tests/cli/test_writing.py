@@ -37,6 +37,7 @@ WRITERS = [
     ("discover {}/001.png --out=out", "out/contact-sheet.html"),
     ("enroll {}/signs out.safetensors", "out.safetensors"),
     ("calibrate {}/signs out.safetensors --model=a/model.safetensors", "out.safetensors"),
+    ("explain a/signs/c00/0.png {}/signs/c01/0.png --html=out.html", "out.html"),
     ("export out.onnx --model={}/model.safetensors", "out.onnx"),
 ]
 # These keep a folder of their own, and have tests below or in tests/web.

@@ -195,8 +195,11 @@ def parser() -> argparse.ArgumentParser:
     serve.add_argument("--no-browser", action="store_true", help="only print the address")
 
     verify = add("model_commands:verify", "say whether two images show the same class", model, rate)
-    verify.add_argument("first", metavar="A")
-    verify.add_argument("second", metavar="B")
+    explain = add("model_commands:explain", "show why two images are alike or not", model, writes)
+    explain.add_argument("--html", type=Path, metavar="FILE", help="write a page with the maps")
+    for own in (verify, explain):
+        own.add_argument("first", metavar="A")
+        own.add_argument("second", metavar="B")
 
     for own in (
         add("model_commands:enroll", "save a folder's references, with the model", model, writes),

@@ -1,4 +1,4 @@
-"""`verify`, `enroll`, `calibrate` and `export`."""
+"""`verify`, `explain`, `enroll`, `calibrate` and `export`."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -18,6 +18,7 @@ from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import Siamese
+from twincaps.privacy import file_name
 from twincaps.progress import log
 from twincaps.recognition.enrolling import read_folder
 from twincaps.recognition.meanings import FILE_NAME
@@ -30,6 +31,25 @@ def verify(arguments: Namespace) -> None:
     same = score > model.calibration.threshold(1, arguments.false_accept)
     verdict = "same" if same else "different"
     print(f"{verdict}  probability {float(score.sigmoid()):.3f}  score {float(score):.2f}")
+
+
+def explain(arguments: Namespace) -> None:
+    from twincaps.recognition.explaining import explained
+    from twincaps.reporting.explanation import explanation_page
+
+    given = [arguments.first, arguments.second]
+    source, inputs = (
+        Source("explain", given, contents(given)),
+        [*given, model_path(arguments.model)],
+    )
+    out = arguments.html and OutputFile(arguments.html, source, inputs, arguments.overwrite)
+    model, _ = opened(arguments.model, arguments)
+    found = explained(model, model.preparation.stacked(given))
+    print(f"probability {found.probability:.3f}  score {found.score:.2f}")
+    for name, part in found.parts.items():
+        print(f"{part:+8.2f}  {name}")
+    if out:
+        out.write(explanation_page(found, list(map(file_name, given)), model.name))
 
 
 def enroll(arguments: Namespace) -> None:

@@ -32,6 +32,7 @@ class Baseline:
     name: str
     images: ImageSet
     preparation: Preparation
+    drawings: Preparation = RAW_FRAME  # photographs stay as they are
 
     takes_all_trials = True
 
@@ -49,7 +50,7 @@ class Baseline:
 
     @property
     def _frame(self) -> Preparation:
-        return self.preparation if self.preparation.kind == "photo" else RAW_FRAME
+        return self.preparation if self.preparation.kind == "photo" else self.drawings
 
     @cached_property
     def _raw(self) -> ImageSet:

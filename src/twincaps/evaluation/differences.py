@@ -36,6 +36,24 @@ class Counts:
         return float(self.residuals.var(0, ddof=1).sum() / len(self.right))
 
 
+@dataclass(frozen=True)
+class Blend(Counts):
+    """A weighted sum of one recipe's accuracies on two sets of trials of the same classes."""
+
+    weight: float
+    other: Counts
+    other_weight: float
+
+    @property
+    def accuracies(self) -> Floats:
+        return self.weight * super().accuracies + self.other_weight * self.other.accuracies
+
+    @property
+    def residuals(self) -> Floats:
+        own = Counts(self.right, self.trials)
+        return self.weight * own.residuals + self.other_weight * self.other.residuals
+
+
 def paired_interval(first: Counts, second: Counts) -> tuple[float, float]:
     """For two recipes that met the same trials, each with at least two seeds."""
     by_class = np.square(first.residuals.mean(0) - second.residuals.mean(0)).sum()

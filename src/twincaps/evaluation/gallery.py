@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from twincaps.data.image_set import ImageSet, Indices
+from twincaps.data.image_set import ImageSet
 from twincaps.evaluation.scoring import outcomes
 from twincaps.evaluation.trials import Trials
+from twincaps.images.preparation import Pixels
 
 PICTURED_TRIALS, WORST_ERRORS, CONFUSED_PAIRS, SIDE = 120, 12, 24, 40
 
@@ -36,23 +37,23 @@ def pictured_trials(
         "gallery.outcomes": right,
         "gallery.queries": trials.queries,
         "gallery.choices": choices[:PICTURED_TRIALS],
-        "gallery.pictures": _thumbnails(images, shown[:PICTURED_TRIALS]),
-        "errors.pictures": _thumbnails(images, errors),
+        "gallery.pictures": thumbnails(images.pixels(shown[:PICTURED_TRIALS])),
+        "errors.pictures": thumbnails(images.pixels(errors)),
         "errors.classes": classes[:WORST_ERRORS],
         "errors.lead": lead[worst[:WORST_ERRORS]],
         "failed.files": np.array([*map(file_name, images.names)], str)[failed],
         "failed.classes": classes,
         "failed.lead": lead[worst],
         "confused.classes": classes[confused],
-        "confused.pictures": _thumbnails(images, failed[confused]),
+        "confused.pictures": thumbnails(images.pixels(failed[confused])),
     }
 
 
-def _thumbnails(images: ImageSet, indices: Indices) -> np.ndarray:
-    """(..., side, side, channels), with dark ink on white."""
-    pixels = torch.tensor(images.pixels(indices.ravel()))
+def thumbnails(prepared: Pixels) -> np.ndarray:
+    """(..., channels, height, width) -> (..., side, side, channels), with dark ink on white."""
+    pixels = torch.tensor(prepared).flatten(0, -4)
     if len(pixels):
         pixels = functional.interpolate(pixels, (SIDE, SIDE), mode="bilinear", antialias=True)
     pictures = pixels.permute(0, 2, 3, 1).numpy()
-    pictures = pictures.reshape(*indices.shape, *pictures.shape[1:])
+    pictures = pictures.reshape(*prepared.shape[:-3], *pictures.shape[1:])
     return 255 - pictures if pictures.shape[-1] == 1 else pictures

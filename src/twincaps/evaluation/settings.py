@@ -15,6 +15,8 @@ CHOICES: dict[str, tuple[object, ...]] = {
         "open_set",
         "mnist",
         "retrieval",
+        "small_changes",
+        "styles",
     ),
     "baselines": ("chance", "pixels", "hausdorff"),
     "views": (1, 8),

@@ -13,11 +13,12 @@ from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.data.sources.mnist import Mnist
 from twincaps.errors import UsageError
-from twincaps.evaluation import baselines, protocols
+from twincaps.evaluation import baselines, claims, protocols
 from twincaps.evaluation.blocks import block_by_block
+from twincaps.evaluation.embeddings import embedding_map, pose_responses
 from twincaps.evaluation.gallery import pictured_trials
 from twincaps.evaluation.held_out import HeldOut, gives_trials
-from twincaps.evaluation.scoring import ModelScorer, Scorer, embed_images, score_trials
+from twincaps.evaluation.scoring import ModelScorer, Scorer, embed_images, outcomes, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import official_trials
 from twincaps.formats.metrics import QUALIFIERS, Findings, Row, counts_key, outcomes_key
@@ -123,16 +124,33 @@ class Suite:
         wanted, baseline = held_out.settings.protocols, marks.get("baseline")
         if "verification" in wanted and baseline in (None, "before"):
             yield from protocols.verification(scorer, held_out)
-        if "within" in wanted:
+        is_final = held_out is self.splits.get((self.name, "test"), self.validation)
+        arrays = pictured.arrays if pictured and is_final and not marks else None
+        if "within" in wanted or ("styles" in wanted and not marks):
             trials = (
                 held_out.within.first(HAUSDORFF_TRIALS)
                 if baseline == "hausdorff"
                 else held_out.within
             )
             scores = score_trials(scorer, trials)
+        if "within" in wanted:
             yield from protocols.within(scores, held_out.images, trials, by_group=not marks)
-            if pictured and not marks:
-                pictured.arrays |= pictured_trials(held_out.images, trials, scores, self._file_name)
+            if arrays is not None and isinstance(scorer, ModelScorer):
+                arrays |= pictured_trials(held_out.images, trials, scores, self._file_name)
+                arrays |= embedding_map(scorer, held_out.images) | pose_responses(
+                    scorer, held_out.images
+                )
+        if "styles" in wanted and not marks:
+            distances = claims.unlikeness(held_out, self.preparation)
+            yield from claims.styles(outcomes(scores), held_out, distances)
+            if arrays is not None:
+                arrays["styles.pictures"] = claims.style_examples(held_out, distances)
+        is_drawn = self.preparation.kind != "photo"
+        if "small_changes" in wanted and not marks and is_drawn and isinstance(scorer, ModelScorer):
+            changes = claims.Changes.of(held_out)
+            yield from claims.small_changes(scorer, held_out.images, changes)
+            if arrays is not None:
+                arrays["small_changes.pictures"] = changes.examples(held_out.images)
         if "between" in wanted and baseline != "hausdorff":
             yield from protocols.n_way(scorer, held_out)
             if not marks:
@@ -165,9 +183,13 @@ def _classification(model: Siamese, images: ImageSet, embeddings: Tensor) -> Row
 def _file(findings: Findings, rows: Iterable[Row], data: str, split: str) -> None:
     for found in rows:
         row: Row = {"data": data, "split": split, "views": 1} | found
-        right, classes = row.pop("outcomes"), np.unique(row.pop("of"), return_inverse=True)[1]
-        if not any(key in row for key in QUALIFIERS):
+        right, classes, among = row.pop("outcomes"), row.pop("of"), row.pop("among", 0)
+        if not among:  # or else every class gets a count, so that two protocols can be paired
+            classes = np.unique(classes, return_inverse=True)[1]
+        is_overall = not any(key in row for key in QUALIFIERS)
+        if is_overall:
             findings.arrays[outcomes_key(row)] = right.astype(np.float32)
-            counts = np.bincount(classes), np.bincount(classes, right)
+        if is_overall or among:
+            counts = np.bincount(classes, minlength=among), np.bincount(classes, right, among)
             findings.arrays[counts_key(row)] = np.array(counts, np.float32)
         findings.rows.append(row)

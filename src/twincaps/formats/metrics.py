@@ -17,6 +17,13 @@ FORMAT = 1
 TRIALS = "trials.npz"
 TRIAL_KEYS = ("data", "split", "protocol", "ways", "shots", "views")
 QUALIFIERS = ("baseline", "group", "block")
+QUARTERS = ("most alike", "alike", "unlike", "most unlike")  # the groups of `styles`
+POSES = {  # of `poses.responses` in trials.npz
+    "Turned (degrees)": (5, 10, 20, 40),
+    "Moved (% of the frame)": (2, 4, 8, 16),
+    "Shrunk (%)": (5, 10, 20, 40),
+    "Thickened (% of the frame)": (1, 2, 4, 8),
+}
 UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile)
 
 Row = dict[str, Any]
@@ -83,4 +90,4 @@ def outcomes_key(row: Row) -> str:
 
 
 def counts_key(row: Row) -> str:
-    return f"counts.{outcomes_key(row)}"
+    return f"counts.{outcomes_key(row)}" + (f".{row['group']}" if "group" in row else "")

@@ -1,7 +1,7 @@
 """What training and evaluation both end with: metrics.json, the report, and a short table."""
 
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -74,7 +74,7 @@ def logging_results(
         (folder / UNLOGGED).touch()
     yield
     run, failed = Run.load(folder), False
-    works = [partial(_log_final, logger) for logger in loggers]
+    works: list[Callable[[Run], None]] = [partial(_log_final, logger) for logger in loggers]
     for work in [tracker.log_run, *works] if tracker else works:
         try:
             work(run)

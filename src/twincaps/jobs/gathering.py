@@ -11,6 +11,7 @@ from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.loggers import wandb_settings
 from twincaps.privacy import shown_overrides
 from twincaps.progress import log
+from twincaps.reporting.claims import verdict_lines
 from twincaps.reporting.comparison import TEXT_COLUMNS, Comparison
 from twincaps.reporting.dashboard import log_sweep
 from twincaps.reporting.grouping import group_runs
@@ -45,6 +46,8 @@ def gather(
     print(f"\n{table.markdown()}")
     if baseline and comparison.lines:
         print(markdown_table(comparison.lines, TEXT_COLUMNS))
+    if baseline and (verdicts := verdict_lines(comparison)):
+        print(markdown_table(verdicts, TEXT_COLUMNS))
     print(f"Report: {outputs.folder / 'report.html'}")
     if best is not None:
         print("The best trial, to train again and score on the test split:")

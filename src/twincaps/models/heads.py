@@ -108,6 +108,7 @@ class LocalMatching(Head):
     """
 
     squared_distances: Tensor
+    part_names = ("the wholes", "local matching")
 
     def __init__(self, cell_grid: Sequence[int]) -> None:
         super().__init__()
@@ -119,7 +120,7 @@ class LocalMatching(Head):
                 f"local matching compares every two cells, and {rows}×{columns} are over its "
                 f"limit of {MAX_CELLS:,}. Add a stage to the encoder, or make the input smaller"
             )
-        self.cells, self.dim = rows * columns, dim
+        self.grid, self.cells, self.dim = (rows, columns), rows * columns, dim
         self.whole, self.local = Cosine(12.0), Cosine(20.0)
         self.log_stiffness = nn.Parameter(torch.tensor(math.log(0.03)))
         places = torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).float()
@@ -136,17 +137,24 @@ class LocalMatching(Head):
 
     def parts(self, left: Tensor, right: Tensor) -> list[Tensor]:
         split = -self.cells * self.dim
-        whole = self.whole(left[..., :split], right[..., :split])
-        ours, theirs = (x[..., split:].unflatten(-1, (self.cells, self.dim)) for x in (left, right))
-        cosines = ours.flatten(-3, -2) @ theirs.transpose(-3, -2).flatten(-3, -2).mT
-        # (..., left, our cells, their cells, right): both maxima then run over whole rows.
-        cosines = cosines.unflatten(-1, (self.cells, -1)).unflatten(-3, (-1, self.cells))
-        penalty = self.log_stiffness.exp() * self.squared_distances
-        matches = cosines - penalty.to(cosines.dtype).unsqueeze(-1)
+        whole, matches = (
+            self.whole(left[..., :split], right[..., :split]),
+            self.matches(left, right),
+        )
         best = [
             _Best.apply(matches, d) if matches.requires_grad else matches.amax(d) for d in (-2, -3)
         ]
         return [whole, self.local.logits((best[0].float() + best[1].float()).mean(-2) / 2)]
+
+    def matches(self, left: Tensor, right: Tensor) -> Tensor:
+        """Of every two cells: (..., left, our cells, their cells, right)."""
+        split = -self.cells * self.dim
+        ours, theirs = (x[..., split:].unflatten(-1, (self.cells, self.dim)) for x in (left, right))
+        cosines = ours.flatten(-3, -2) @ theirs.transpose(-3, -2).flatten(-3, -2).mT
+        # In this order, both maxima run over whole rows.
+        cosines = cosines.unflatten(-1, (self.cells, -1)).unflatten(-3, (-1, self.cells))
+        penalty = self.log_stiffness.exp() * self.squared_distances
+        return cosines - penalty.to(cosines.dtype).unsqueeze(-1)
 
 
 class _Best(torch.autograd.Function):

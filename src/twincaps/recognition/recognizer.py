@@ -17,9 +17,10 @@ from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 from twincaps.models.devices import pick_device
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.recognition.enrolling import read_folder, read_font, read_references
+from twincaps.recognition.explaining import Explanation, explained
 from twincaps.recognition.index import Index, Match, Prediction
 
-__all__ = ["Match", "Prediction", "Recognizer"]
+__all__ = ["Explanation", "Match", "Prediction", "Recognizer"]
 
 Images = ImageInput | Iterable[ImageInput]
 
@@ -85,6 +86,10 @@ class Recognizer:
         """The probability that two images show the same class, from even odds."""
         embeddings = self._model.embed(self._chunks([first, second]))
         return float(self._model.scores(*embeddings.split(1)).cpu().double().sigmoid())
+
+    def explain(self, first: ImageInput, second: ImageInput) -> Explanation:
+        """The parts of their score, and the places that speak for and against a match."""
+        return explained(self._model, next(self._chunks([first, second])))
 
     def embed(self, images: Images) -> Tensor:
         """One row for each image."""

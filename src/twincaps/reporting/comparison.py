@@ -125,13 +125,17 @@ def _point(row: Row) -> Point:
     return row["protocol"], row["ways"], row["shots"]
 
 
-def _by_point(one: Series) -> dict[Point, Seeds]:
+def distinct_seeds(one: Series) -> list[Findings]:
     """A run that is there twice, copied or evaluated again, is still one seed."""
-    distinct = {repr([each.about["seed"], each.rows]): each for each in one.finished}
+    return list({repr([each.about["seed"], each.rows]): each for each in one.finished}.values())
+
+
+def _by_point(one: Series) -> dict[Point, Seeds]:
     points: dict[Point, Seeds] = {}
-    for findings in distinct.values():
+    for findings in distinct_seeds(one):
         for row in findings.select(split=one.split):
-            if row["ways"] > 1 and row["protocol"] != "open_set":  # whose false accepts differ too
+            # The false accepts of `open_set` differ too, and all of `styles` is `within`.
+            if row["ways"] > 1 and row["protocol"] not in ("open_set", "styles"):
                 points.setdefault(_point(row), []).append((findings, row))
     return points
 

@@ -109,7 +109,7 @@ def blocks(series: Sequence[Series]) -> Figure | None:
         (accuracy, "Accuracy up to this block (%)"),
     ):
         axes.set(xticks=range(len(names)), xticklabels=list(names), ylabel=label)
-    figure.suptitle(_heading(series), fontsize="medium")
+    figure.suptitle(heading(series), fontsize="medium")
     return _with_legend(figure)
 
 
@@ -181,7 +181,7 @@ def _chart(series: Sequence[Series], label: str, height: float = 4.0) -> tuple[F
     figure = Figure(figsize=(7.5, height), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=label, ylabel="Accuracy (%)")
-    axes.set_title(_heading(series), fontsize="medium")
+    axes.set_title(heading(series), fontsize="medium")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     return figure, axes
 
@@ -221,7 +221,7 @@ def _mixed(series: Sequence[Series]) -> bool:
     return len({one.source for one in series}) > 1
 
 
-def _heading(series: Sequence[Series]) -> str:
+def heading(series: Sequence[Series]) -> str:
     """A figure travels without its report, so it says what it is of."""
     sources = "; ".join(dict.fromkeys(one.source for one in series))
     return "\n".join(line for text in (title_of(series), sources) for line in wrap(text, 70))

@@ -48,7 +48,7 @@ class Disagreement:
                 # The true reference is stored first. Roll it to a place of its own.
                 places = [0, *(1.6 + (np.arange(columns - 1) + trial) % (columns - 1))]
                 for place, picture in zip(places, pictures[trial], strict=True):
-                    axes.imshow(_rgb(picture), extent=(place, place + 0.92, row + 0.92, row))
+                    axes.imshow(as_rgb(picture), extent=(place, place + 0.92, row + 0.92, row))
                 for place, colour in (
                     (0, "0.3"),
                     (places[1], RIGHT),
@@ -77,14 +77,14 @@ def worst_errors(findings: Findings) -> Figure | None:
     figure = Figure(figsize=(7.5, 2), layout="constrained")
     axes = figure.subplots()
     axes.imshow(
-        _rgb(np.hstack([np.vstack(three) for three in errors])), extent=(0, len(errors), 3, 0)
+        as_rgb(np.hstack([np.vstack(three) for three in errors])), extent=(0, len(errors), 3, 0)
     )
     axes.set(xticks=[], yticks=[0.5, 1.5, 2.5], yticklabels=["query", "true", "chosen"])
     axes.grid(False)
     return figure
 
 
-def _rgb(picture: np.ndarray) -> np.ndarray:
+def as_rgb(picture: np.ndarray) -> np.ndarray:
     return np.broadcast_to(picture, (*picture.shape[:2], 3))
 
 

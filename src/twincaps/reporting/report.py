@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from twincaps.files import write_whole
 from twincaps.privacy import without_folders
-from twincaps.reporting import comparison, curves, mistakes
+from twincaps.reporting import claims, comparison, curves, embeddings, mistakes
 from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.html import image_address, web_page
 from twincaps.reporting.latex import as_latex
@@ -34,12 +34,23 @@ PAPER_STYLE = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "text.parse_math": False,  # a user's $ is just a dollar
 }
+CHARTS = (
+    *curves.CHARTS,
+    claims.small_changes,
+    claims.styles,
+    embeddings.embedding_map,
+    embeddings.poses,
+)
 HEADINGS = {
     "search": "The search",
     "n_way": "One-shot accuracy against the number of classes",
     "n_shot": "Accuracy against the number of references",
     "alphabets": "Each alphabet",
     "mnist": "Transfer to MNIST",
+    "small_changes": "Small changes",
+    "styles": "Alike and unlike hands",
+    "embedding_map": "A map of the embeddings",
+    "poses": "How capsules follow a drawing's pose",
     "blocks": "Block by block",
     "reliability": "How far the probabilities can be trusted",
     "trials": "Where two models disagree",
@@ -94,6 +105,7 @@ def sweep_report(
             lines=table.lines,
             text_columns=TEXT_COLUMNS + comparison.TEXT_COLUMNS,
             differences=compared.lines,
+            verdicts=claims.verdict_lines(compared),
             best_trial=best_trial,
         )
 
@@ -101,7 +113,7 @@ def sweep_report(
 def _charts(series: Sequence[Series]) -> dict[str, Figure | None]:
     """A search has too many trials to tell their lines apart."""
     is_search = len(series) > 1 and all(one.runs[0].is_trial for one in series)
-    charts = [curves.search] if is_search else curves.CHARTS
+    charts = [curves.search] if is_search else CHARTS
     return {chart.__name__: chart(series) for chart in charts}
 
 
@@ -125,6 +137,6 @@ def _with_page(
         columns = ("model", "seed", "split", *mistakes.COLUMNS)
         files["failed_trials.csv"] = as_csv(mistakes.failed_trials(series), columns)
     confusions = {name: mistakes.confusions(one) for name, one in curves.named(series).items()}
-    values = {"config": "", "best_trial": "", "differences": []} | values
+    values = {"config": "", "best_trial": "", "differences": [], "verdicts": []} | values
     page = web_page("report.html", pictures=pictures, confusions=confusions, **values)
     return files | {"report.html": page}

@@ -1,5 +1,7 @@
 """The saved view that `twincaps dashboard` keeps in a W&B project."""
 
+from typing import Any
+
 import wandb
 import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as views
@@ -14,7 +16,7 @@ ACCURACY = "final/test/within"
 def save_view(project: str, entity: str | None) -> str:
     """Its address. A later call replaces its panels, and keeps the filters that people set."""
     try:
-        entity = entity or wandb.Api().default_entity
+        entity = entity or wandb.Api().default_entity or ""
         view = views.Workspace(entity=entity, project=project, name=NAME)
         view._internal_name = f"nw-{NAME}-v"  # a fixed address, which is how it is found again
         try:
@@ -33,7 +35,7 @@ def save_view(project: str, entity: str | None) -> str:
 
 
 def sections() -> list[views.Section]:
-    def section(name: str, columns: int, *own: object) -> views.Section:
+    def section(name: str, columns: int, *own: Any) -> views.Section:
         layout = views.SectionLayoutSettings(columns=columns, rows=-(-len(own) // columns))
         return views.Section(name=name, panels=list(own), is_open=True, layout_settings=layout)
 

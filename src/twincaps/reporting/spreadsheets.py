@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from twincaps.formats.metrics import Findings, Row
+from twincaps.formats.metrics import QUARTERS, Findings, Row
 from twincaps.formats.results import result_records
 from twincaps.reporting.escaping import for_spreadsheet
 from twincaps.reporting.runs import Series
@@ -43,4 +43,11 @@ def all_rows(series: Sequence[Series]) -> list[dict[str, Any]]:
 def _counted(findings: Findings) -> list[Row]:
     """Counts for every point of every curve would make the file ten times as large."""
     rows = findings.select(split=findings.final_split)
-    return [r for r in headline_rows(findings) if r in rows and r["protocol"] != "open_set"]
+    styles = [
+        r
+        for x in (None, QUARTERS[-1])
+        for r in findings.select(split=findings.final_split, protocol="styles", group=x)
+    ]
+    return [
+        r for r in headline_rows(findings) if r in rows and r["protocol"] != "open_set"
+    ] + styles

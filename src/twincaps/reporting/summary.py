@@ -76,6 +76,7 @@ def headline_rows(findings: Findings) -> list[Row]:
         ways, shots = most[row["data"], row["split"], row["views"]]
         return row["ways"] in (ways, *about.get("more_ways", [])) and row["shots"] in (1, shots)
 
+    rows = [row for row in rows if row["protocol"] != "styles"]  # which as a whole is `within`
     return [row for row in rows if row["protocol"] != "between" or is_shown(row)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from twincaps.formats.metrics import Row
+from twincaps.formats.metrics import QUARTERS, Row
 from twincaps.formats.results import RECIPE
 from twincaps.reporting import published
 from twincaps.reporting.escaping import for_markdown
@@ -220,6 +220,10 @@ def _headlines(one: Series, **wanted: object) -> dict[str, list[Row]]:
                 found[name + suffix] = rows[kind]
         rows = one.by("protocol", protocol="official", views=views, **wanted)
         found |= {f"official{suffix}": each for each in rows.values()}
+    for each in one.by("protocol", protocol="small_changes", **wanted).values():
+        found["small changes"] = each
+    for each in one.by("protocol", protocol="styles", group=QUARTERS[-1], **wanted).values():
+        found["unlike hands"] = each
     for each in one.by("protocol", protocol="retrieval", **wanted).values():
         for name, key in RETRIEVAL.items():
             found[name] = [row | {"accuracy": row[key]} for row in each]

@@ -132,19 +132,25 @@ class Routing(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs, 1, output_dim)) if bias else None
 
     def forward(self, capsules: Tensor) -> Tensor:
+        return self.routed(capsules)[0]
+
+    def routed(self, capsules: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The outputs, and the couplings of each round but the first, where they are all equal."""
         u = capsules.transpose(1, 2).contiguous()  # (batch, input_dim, inputs)
         weight = self.weight.flatten(2)  # (outputs, output_dim, input_dim * inputs)
         uniform = u.flatten(1) @ weight.flatten(0, 1).T / len(weight)
         v = self._activate(uniform.unflatten(1, weight.shape[:2]).transpose(0, 1))
         v_so_far = v  # (outputs, batch, output_dim)
+        rounds = []
         for _ in range(self.rounds - 1):
+            rounds.append(self.couplings(u, v_so_far))
             sums = [
                 (couplings.unsqueeze(2) * u).flatten(2) @ weights.mT
-                for couplings, weights in self._with_weights(self.couplings(u, v_so_far))
+                for couplings, weights in self._with_weights(rounds[-1])
             ]
             v = self._activate(_joined(sums))
             v_so_far = v_so_far + v
-        return v.transpose(0, 1)
+        return v.transpose(0, 1), rounds
 
     def couplings(self, u: Tensor, v_so_far: Tensor) -> Tensor:
         """Each input's share for each output: (outputs, batch, inputs)."""
