@@ -18,8 +18,8 @@ from benchmarks.measuring import (
 )
 
 MODELS = ("koch", "sabour", "deepcaps1", "deepcaps2", "stacked")
-STEPS, COUPLES = (1, 2) if REHEARSAL else (50, 128) if ON_GPU else (5, 32)
-ROUNDS = 9 if ON_GPU else 5
+STEPS, COUPLES = (1, 2) if REHEARSAL else (50, 128) if ON_GPU else (30, 32)
+ROUNDS = 9
 SETTINGS = (
     *("experiment=table", f"couples.batch_size={COUPLES}"),
     # So little evaluation that the peak of memory is training's.
@@ -28,11 +28,12 @@ SETTINGS = (
 
 
 def run(model: str, *overrides: str) -> float:
-    """The median seconds of a round of steps, after one to warm up."""
+    """The seconds of the steps. On a GPU, the median of many rounds, after one to warm up."""
     from twincaps.models.allocator import keep_freed_memory
 
     keep_freed_memory()  # as a job does
-    seconds = Job(*SETTINGS, f"model={model}", *overrides).median_step(ROUNDS, STEPS) * STEPS
+    job = Job(*SETTINGS, f"model={model}", *overrides)
+    seconds = job.median_step(ROUNDS, STEPS) * STEPS if ON_GPU else job.fit(STEPS)
     with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that its memory does not count
         peak = apart.submit(peak_operations).result()
     rate = 2 * COUPLES * STEPS / seconds

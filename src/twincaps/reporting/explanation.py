@@ -83,10 +83,10 @@ def _feeds(pictures: np.ndarray, routes: Routes) -> Figure:
         _picture(axes, pictures[side], "")
         extent = axes.images[0].get_extent()
         shown = axes.imshow(routes.feeds[side, place], "PiYG", scale, alpha=0.7, extent=extent)
-        axes.set_xlabel(f"{SIDES[side]}: length {routes.lengths[side, place]:.2f}")
+        axes.set_xlabel(f"{SIDES[side]}: length {routes.lengths[side, place]:.2g}")
         if not side:
             title = (
-                f"Capsule {routes.capsules[place] + 1}\ndiffers by {routes.differences[place]:.2f}"
+                f"Capsule {routes.capsules[place] + 1}\ndiffers by {routes.differences[place]:.2g}"
             )
             axes.set_title(title, fontsize="medium")
     figure.colorbar(shown, ax=panels, shrink=0.8, label="what a place adds to the capsule")
