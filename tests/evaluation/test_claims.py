@@ -54,8 +54,10 @@ def test_a_scorer_that_ignores_the_edit_gets_chance_and_one_that_is_told_gets_al
     assert told == {group: (count, 1.0) for group, count in counts.items()}
 
 
-def test_changes_are_seeded_and_of_one_character_by_two_people(held_out):
-    first, again = claims.Changes.of(held_out), claims.Changes.of(held_out)
+def test_changes_are_seeded_and_of_one_character_by_two_people(held_out, monkeypatch):
+    first = claims.Changes.of(held_out)
+    monkeypatch.setenv("TWINCAPS_CACHE", "empty")
+    again = claims.Changes.of(held_out)
     assert np.array_equal(first.edited, again.edited)
     labels, drawers = held_out.images.labels[first.couples], held_out.images.drawers[first.couples]
     assert (labels[:, 0] == labels[:, 1]).all() and (drawers[:, 0] != drawers[:, 1]).all()

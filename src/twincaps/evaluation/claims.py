@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import torch
 
+from twincaps.data.cache import kept_array
 from twincaps.data.image_set import ImageSet, Indices
 from twincaps.evaluation.baselines import Baseline
 from twincaps.evaluation.gallery import thumbnails
@@ -25,6 +26,7 @@ CENTRED = Preparation(
     "ink", 64, 64, 4
 )  # so that a drawing's place and size are no part of its style
 EXAMPLES = 3
+VERSION = 1  # of the edited drawings in the cache
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,16 @@ class Changes:
         drawn = held_out.draw(within=False, ways=1, count=count)
         couples = np.column_stack([drawn.references[:, 0, 0], drawn.queries])
         sizes, kinds = np.resize(EDITS, (count, 2)).T
-        random = np.random.default_rng(settings.seed)
-        edited = np.empty((count, 2, *images.store.shape[1:]), np.uint8)
-        for own, couple, size, kind in zip(edited, couples, sizes, kinds, strict=True):
-            first, second = images.pixels(couple)[:, 0] / np.float32(255)
-            own[:, 0] = as_pixels(
-                np.array(edited_alike(first, second, KINDS[kind], SIZES[size], random))
-            )
+
+        def each(_: object) -> Iterator[Pixels]:
+            random = np.random.default_rng(settings.seed)
+            for couple, size, kind in zip(couples, sizes, kinds, strict=True):
+                first, second = images.pixels(couple)[:, 0] / np.float32(255)
+                both = edited_alike(first, second, KINDS[kind], SIZES[size], random)
+                yield as_pixels(np.array(both))[:, None]
+
+        key = ["edits", VERSION, images.fingerprint, couples.tolist(), settings.seed]
+        edited, _ = kept_array(key, (count, 2, *images.store.shape[1:]), np.uint8, each)
         return cls(couples, edited, sizes, kinds)
 
     def trials(self, images: int) -> Trials:

@@ -40,7 +40,7 @@ def embedding_map(scorer: ModelScorer, images: ImageSet) -> dict[str, np.ndarray
 
 
 def t_sne(points: Floats, steps: int = 250) -> Floats:
-    """Van der Maaten and Hinton (2008). A point's affinities fall off with its neighbours' rank."""
+    """On a plane. A point's affinities fall off with its neighbours' rank."""
     ranks = cdist(points, points, "sqeuclidean").argsort(1, kind="stable").argsort(1)
     wanted = np.exp(-2 * ranks / NEIGHBOURS) * (1 - np.eye(len(points)))
     wanted = (wanted + wanted.T) / (2 * wanted.sum())

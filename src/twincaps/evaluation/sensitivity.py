@@ -1,6 +1,6 @@
 """Is a model better at some trials than its overall lead would make it?
 
-An accuracy among several ways is turned into a sensitivity, d' (Green and Swets 1966). A model that
+An accuracy among several ways is turned into a sensitivity, signal detection theory's d'. A model that
 is only better overall has the same multiple of the other's d' on every kind of trial.
 """
 

@@ -6,6 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from multiprocessing import current_process
 from typing import Any
 
 from twincaps.errors import ImageError
@@ -36,7 +37,7 @@ def prepared_each(
     from joblib import cpu_count
 
     workers = min(cpu_count(), int((count - done) * spent / done / SECONDS_A_WORKER))
-    if workers < 2:
+    if workers < 2 or current_process().daemon:  # which may have no children
         yield from (_prepared(preparation, picture) for picture in pictures)
     else:
         size = 1 + int(SECONDS_A_BLOCK * done / spent)

@@ -6,7 +6,7 @@ import wandb
 import wandb_workspaces.reports.v2 as panels
 import wandb_workspaces.workspaces as views
 
-from twincaps.errors import TwincapsError
+from twincaps.errors import Stopped, TwincapsError
 from twincaps.reporting.dashboard import ADVICE, STEP
 
 NAME = "twincaps"
@@ -30,6 +30,8 @@ def save_view(project: str, entity: str | None) -> str:
         raise TwincapsError(
             f"{error} A run with logger=wandb logger.project={project} makes it."
         ) from error
+    except Stopped:
+        raise
     except Exception as error:  # its service's errors share no class
         raise TwincapsError(f"W&B did not save the view: {error} {ADVICE}.") from error
 
