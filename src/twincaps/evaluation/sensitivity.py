@@ -1,7 +1,7 @@
 """Is a model better at some trials than its overall lead would make it?
 
-An accuracy among several ways is turned into a sensitivity, signal detection theory's d'. A model that
-is only better overall has the same multiple of the other's d' on every kind of trial.
+An accuracy among several ways is turned into a sensitivity, signal detection theory's d'. A model
+that is only better overall has the same multiple of the other's d' on every kind of trial.
 """
 
 from typing import NamedTuple

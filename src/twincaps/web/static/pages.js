@@ -11,7 +11,7 @@ import { inTurn } from "./notices.js";
 import { sheet } from "./sheet.js";
 import { book, checkedOf, recount } from "./status.js";
 import { halvings } from "./viewer.js";
-import { change, gesture, get, post, refreshed, send, workspace } from "./workspace.js";
+import { change, gesture, get, inOrder, post, refreshed, send, workspace } from "./workspace.js";
 
 const PARTS = { symbols: ["sheet", "text", "inspector"], lines: ["lines", "typing"], layout: ["sheet", "regions", "mending"] };
 let latest = 0; // the last request to show a page: slower, earlier ones are dropped
@@ -94,7 +94,8 @@ async function mayTurn(pages, direction) {
 byId("direction").onchange = async ({ target: { value: direction } }) => {
   const [page, choices] = [openPage(), { one: "This page", all: "All pages" }];
   if (!page) return;
-  await saveDrafts();
+  await inOrder(saveDrafts);
+  await refreshed(); // a line that was saved just now counts too
   const scope = workspace.pages.length > 1 ? await choose("Change the direction", "Of which pages?", choices) : "one";
   const inGesture = gesture("change the direction");
   const set = ({ number }) => send(`pages/${number}/direction`, { direction }, inGesture);
