@@ -69,13 +69,15 @@ def test_the_pretrained_recipe_augments_on_the_device():
 
 def test_every_protocol_and_command_runs(finished_run):
     model = finished_run / "model.safetensors"
-    protocols = "evaluation.protocols=[verification,within,between,open_set,retrieval]"
+    every = "verification,within,between,open_set,retrieval,small_changes,styles"
+    protocols = f"evaluation.protocols=[{every}]"
     on_gpu("evaluate", f"model_path={model}", protocols, "hydra.run.dir=run").succeeded()
     there = [row for row in metrics("run")["results"] if row["protocol"] != "retrieval"]
     here = metrics(finished_run)["results"]
     assert [r["accuracy"] for r in there] == pytest.approx([r["accuracy"] for r in here], abs=0.03)
     class_folders("mine", 3, 2)
     assert on_gpu("verify", "mine/c00/0.png", "mine/c00/1.png").succeeded().out.startswith("same")
+    on_gpu("explain", "mine/c00/0.png", "mine/c00/1.png").succeeded()
     for command in ("enroll", "calibrate"):
         on_gpu(command, "mine", f"{command}.safetensors").succeeded()
     printed("a bat at bat").save("page.png")

@@ -54,7 +54,7 @@ def test_a_ddp_sweep_stops_on_sigterm_and_goes_on_when_run_again():
     with started(*sweep) as first:
         wait_for("sweep/*/checkpoints/last.ckpt", first)
         first.send_signal(signal.SIGTERM)
-        assert first.result().failed(143).err.startswith("The sweep has 1 job to run. Expect about")
+        assert first.result().failed(143).err.startswith("The sweep has 1 job.")
     (job,) = Path("sweep").glob("*seed0*")
     step = torch.load(job / "checkpoints/last.ckpt", weights_only=True)["global_step"]
     assert step < 120 and f"Resuming from step {step}." in twincaps(*sweep).succeeded().err

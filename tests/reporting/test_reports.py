@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,8 @@ from twincaps.reporting.pictures import Disagreement
 from twincaps.reporting.runs import find_runs
 from twincaps.reporting.table import Table
 
+BASELINES = ("chance", "pixels", "hausdorff")
+
 
 @pytest.fixture
 def add_run(finished_run):
@@ -29,7 +32,7 @@ def add_run(finished_run):
         config["model"]["name"], config["data"]["name"] = model, data
         found |= {"model": model, "data": data, "synthetic": False} | about
         for row in found["results"]:
-            row.update(data=data, accuracy=accuracy)
+            row.update(data=data, accuracy=0.5 if row.get("baseline") in BASELINES else accuracy)
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         (folder / "metrics.json").write_text(json.dumps(found))
         return folder
@@ -106,7 +109,7 @@ def test_the_latex_table_is_ready_for_a_paper(add_run):
     assert "| Images seen |" in out and "| 512,000 |" in out and "| 12 |" in out
     latex = Path("runs/table.tex").read_text()
     found = {line.split(" & ")[0]: line for line in latex.splitlines() if " & " in line}
-    assert found["koch"].count(r"\textbf{90.0}") == 4 and "textbf" not in found["sabour"]
+    assert found["koch"].count(r"\textbf{90.0}") == 6 and "textbf" not in found["sabour"]
     assert {"Chance", "Nearest pixels", "Modified Hausdorff"} < set(found)
     assert r"\caption{Results." in latex and r"\label{tab:results}" in latex
 
@@ -208,3 +211,18 @@ def test_a_report_lists_the_failed_trials_by_their_files_and_shows_the_commonest
     *_, true, chosen, count = (cell.text for cell in first)
     assert int(count) == pairs[frozenset([true, chosen])] == max(pairs.values())
     assert len(first.findall(".//img")) == 3
+
+
+def test_seeds_with_further_protocols_share_a_row_and_give_verdicts_from_the_csv(add_run):
+    for seed, model in product(range(3), ("koch", "sabour")):
+        folder = add_run(f"{model}{seed}", 0.8, model=model, seed=seed)
+        if seed == 2:
+            found = metrics(folder)
+            kept = [x for x in found["results"] if x["protocol"] not in ("styles", "small_changes")]
+            (folder / "metrics.json").write_text(json.dumps(found | {"results": kept}))
+    call("report", "runs").succeeded()
+    out = call("report", "runs/results.csv", "--baseline=koch", "--out=again").succeeded().out
+    assert "| koch | omniglot, test | 3 |" in out and "80.0 ± 0.0 from 2 of the seeds" in out
+    verdicts = [line for line in out.splitlines() if "its due" in line]
+    assert len(verdicts) == 2 and all("cannot be told from" in line for line in verdicts)
+    assert "Beyond the overall gap" in Path("again/report.html").read_text()

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from twincaps.formats.metrics import Findings, outcomes_key
@@ -25,8 +25,11 @@ def group_runs(runs: Iterable[Run]) -> list[Series]:
     series: list[Series] = []
     for same_settings in alike.values():
         groups = defaultdict(list)
+        # In a results.csv, some seeds may have sat a protocol that the others have not.
+        sat = [{x["protocol"] for x in run.findings.rows} for run in same_settings if run.findings]
+        extra = {name for own in sat for name in own if not all(name in other for other in sat)}
         for run in filter(lambda run: run.findings, same_settings):
-            groups[json.dumps(_unset_traits(run))].append(run)
+            groups[json.dumps(_unset_traits(run, extra))].append(run)
         parts = list(groups.values()) or [[]]
         for run in (run for run in same_settings if not run.findings):
             next((own for own in parts if own and own[0].code == run.code), parts[0]).append(run)
@@ -40,11 +43,12 @@ def group_runs(runs: Iterable[Run]) -> list[Series]:
     return series
 
 
-def _unset_traits(run: Run) -> dict[str, str]:
+def _unset_traits(run: Run, without: Collection[str] = ()) -> dict[str, str]:
     """What may differ between runs of the same settings."""
     if not (findings := run.findings):
         return {}
-    trials = sorted({(outcomes_key(row), row["trials"]) for row in findings.rows})
+    rows = (row for row in findings.rows if row["protocol"] not in without)
+    trials = sorted({(outcomes_key(row), row["trials"]) for row in rows})
     met = [findings.about.get(key) for key in ("pictures", "fingerprints", "data_set")]
     return {
         "code": run.code,

@@ -130,6 +130,8 @@ def _row(one: Series, unlike: Sequence[str]) -> tuple[dict[str, Any], Cells]:
         key = name.replace(",", "").replace(" ", "_").replace("-", "_")
         record |= {key: statistics.mean(values), f"{key}_std": spread}
         cells[name] = _percent(rows) + ("" if spread is None else f" ± {100 * spread:.1f}")
+        if len(rows) < len(done):
+            cells[name] += f" from {len(rows)} of the seeds"
         if one.more_ways and rows[0].get("protocol") == "between":  # as the few-shot literature has
             low, high = (statistics.mean(row[end] for row in rows) for end in ("low", "high"))
             cells[name] += f" ({interval_text(low, high, between='–')})"
