@@ -213,16 +213,18 @@ def test_a_report_lists_the_failed_trials_by_their_files_and_shows_the_commonest
     assert len(first.findall(".//img")) == 3
 
 
-def test_seeds_with_further_protocols_share_a_row_and_give_verdicts_from_the_csv(add_run):
+def test_seeds_with_further_protocols_share_a_row_and_give_verdicts_from_the_csv(
+    add_run, not_about_figures
+):
     for seed, model in product(range(3), ("koch", "sabour")):
-        folder = add_run(f"{model}{seed}", 0.8, model=model, seed=seed)
+        folder = add_run(f"{model}{seed}", 0.8, model=model, data="glyphs", seed=seed)
         if seed == 2:
             found = metrics(folder)
             kept = [x for x in found["results"] if x["protocol"] not in ("styles", "small_changes")]
             (folder / "metrics.json").write_text(json.dumps(found | {"results": kept}))
     call("report", "runs").succeeded()
     out = call("report", "runs/results.csv", "--baseline=koch", "--out=again").succeeded().out
-    assert "| koch | omniglot, test | 3 |" in out and "80.0 ± 0.0 from 2 of the seeds" in out
+    assert "| koch | glyphs, test | 3 |" in out and "80.0 ± 0.0 from 2 of the seeds" in out
     verdicts = [line for line in out.splitlines() if "its due" in line]
     assert len(verdicts) == 2 and all("cannot be told from" in line for line in verdicts)
     assert "Beyond the overall gap" in Path("again/report.html").read_text()
