@@ -8,10 +8,7 @@ from twincaps.cli.model_commands import opened
 from twincaps.cli.reference_folder import Classes, ReferenceFolder
 from twincaps.data.layouts.pictures import page_stem
 from twincaps.errors import TwincapsError
-from twincaps.formats.output_record import (
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import Source, contents
 from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.pages.alphabets.chart import cut_chart
 from twincaps.pages.alphabets.discovery import Found, find_symbols, kinds_of

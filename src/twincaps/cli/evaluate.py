@@ -6,10 +6,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.output_record import (
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     CONFIG,

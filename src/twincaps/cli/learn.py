@@ -3,10 +3,7 @@
 from argparse import Namespace
 
 from twincaps.formats.network_file import load_network
-from twincaps.formats.output_record import (
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.formats.reader_file import reader_bytes

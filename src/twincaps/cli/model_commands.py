@@ -8,10 +8,7 @@ from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
 from twincaps.formats.model_file import load_with_references, model_file
-from twincaps.formats.output_record import (
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.references import References
 from twincaps.formats.shipped import model_path

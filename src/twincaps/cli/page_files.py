@@ -10,12 +10,7 @@ from pathlib import Path
 from twincaps.cli.answers import Query
 from twincaps.data.layouts.pictures import page_stem, picture_folders
 from twincaps.files import PathLike
-from twincaps.formats.output_record import (
-    PAGE_LINES,
-    PAGE_TEXT,
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import PAGE_LINES, PAGE_TEXT, Source, contents
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.picture_files import page_copy
 from twincaps.images.decoding import WAS_TURNED, encoded

@@ -10,10 +10,7 @@ from PIL import Image
 from twincaps.cli import answers
 from twincaps.cli.inputs import each_page, input_files, opened_index
 from twincaps.errors import TwincapsError
-from twincaps.formats.output_record import (
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.picture_files import picture_files
 from twincaps.images.preparation import Pixels, Preparation

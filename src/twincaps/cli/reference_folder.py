@@ -13,9 +13,7 @@ from PIL import Image
 
 from twincaps.errors import OutputRefused
 from twincaps.files import PathLike
-from twincaps.formats.output_record import (
-    Source,
-)
+from twincaps.formats.output_record import Source
 from twincaps.formats.outputs import Outputs
 from twincaps.images.decoding import encoded
 from twincaps.images.listing import is_hidden

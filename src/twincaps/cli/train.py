@@ -12,9 +12,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import AlreadyReported, Stopped, TwincapsError, UsageError
-from twincaps.formats.output_record import (
-    Source,
-)
+from twincaps.formats.output_record import Source
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     METRICS,

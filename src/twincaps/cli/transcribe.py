@@ -17,12 +17,7 @@ from twincaps.cli.proof_page import ProofPage
 from twincaps.cli.truths import Truths
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
-from twincaps.formats.output_record import (
-    LAYOUT,
-    PROOF,
-    Source,
-    contents,
-)
+from twincaps.formats.output_record import LAYOUT, PROOF, Source, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.picture_files import page_paths, pictures_of
 from twincaps.formats.reader_file import is_reader

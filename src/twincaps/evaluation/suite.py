@@ -49,6 +49,7 @@ class Suite:
         self.official_runs: ImageSet | None = None
         if "test" in settings.splits:
             self._add_test(source, limits)
+        self.final = self.splits.get((name, "test"), self.validation)
         self.digests = self._digests()
 
     def _add_test(self, source: DataSource, limits: Limits) -> None:
@@ -75,7 +76,7 @@ class Suite:
 
     def _digests(self) -> dict[str, str]:
         """Of the final split. They are equal however its pictures were prepared."""
-        images = self.splits.get((self.name, "test"), self.validation).images
+        images = self.final.images
         classes = hashlib.sha256(repr(images.class_names).encode()).hexdigest()[:16]
         return {"classes": classes, "pictures": pictures_digest(images)}
 
@@ -108,7 +109,7 @@ class Suite:
                     "block": name,
                     "share": share,
                 }
-        elif pictured and held_out is self.splits.get((self.name, "test"), self.validation):
+        elif pictured and held_out is self.final:
             for name, share, embeddings in block_by_block(model, held_out.images):
                 scores = score_trials(ModelScorer(model, [embeddings]), held_out.within)
                 (row,) = protocols.within(scores, held_out.images, held_out.within, by_group=False)
@@ -124,8 +125,7 @@ class Suite:
         wanted, baseline = held_out.settings.protocols, marks.get("baseline")
         if "verification" in wanted and baseline in (None, "before"):
             yield from protocols.verification(scorer, held_out)
-        is_final = held_out is self.splits.get((self.name, "test"), self.validation)
-        arrays = pictured.arrays if pictured and is_final and not marks else None
+        arrays = pictured.arrays if pictured and held_out is self.final and not marks else None
         if "within" in wanted or ("styles" in wanted and not marks):
             trials = (
                 held_out.within.first(HAUSDORFF_TRIALS)

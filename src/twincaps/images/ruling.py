@@ -9,6 +9,7 @@ from twincaps.images.planes import (
     Mask,
     Plane,
     bounds,
+    dilated,
     edge,
     full_strength,
     noise,
@@ -132,7 +133,7 @@ def _without_crumbs(rest: Plane, lines: list[Line]) -> Plane:
     area = np.bincount(marks[marked], minlength=count + 1)
     thick = ndimage.minimum_filter(marked, max(line.clearance for line in lines), mode="constant")
     crumbs = np.zeros(count + 1, dtype=bool)
-    crumbs[marks[ndimage.binary_dilation(bands, NEIGHBOURS)]] = True
+    crumbs[marks[dilated(bands)]] = True
     crumbs[marks[thick]] = crumbs[0] = False
     crumbs &= area < 0.15 * area.max()
-    return np.asarray(rest * ~ndimage.binary_dilation(crumbs[marks], NEIGHBOURS))
+    return np.asarray(rest * ~dilated(crumbs[marks]))

@@ -11,7 +11,7 @@ from twincaps.evaluation.sensitivity import Results, excess
 from twincaps.formats.metrics import QUARTERS
 from twincaps.images.edits import KINDS
 from twincaps.reporting.comparison import Comparison, distinct_seeds
-from twincaps.reporting.curves import Points, heading, named, percent
+from twincaps.reporting.curves import Points, error_bars, heading, named, percent
 from twincaps.reporting.pictures import as_rgb
 from twincaps.reporting.runs import Series
 from twincaps.reporting.summary import interval_text
@@ -111,7 +111,7 @@ def _chart(
 
 def _lines(axes: Axes, curves: Mapping[str, Points]) -> None:
     for name, points in curves.items():
-        errors = np.abs([percent(points, end) - percent(points) for end in ("low", "high")])
+        errors = error_bars(points)
         axes.errorbar(list(points), percent(points), errors, fmt="o-", markersize=3, label=name)
 
 

@@ -31,6 +31,10 @@ def percent(points: Points, key: str = "accuracy") -> np.ndarray:
     return np.array([100 * np.mean([row[key] for row in rows]) for rows in points.values()])
 
 
+def error_bars(points: Points) -> np.ndarray:
+    return np.asarray(np.abs([percent(points, end) - percent(points) for end in ("low", "high")]))
+
+
 def n_way(series: Sequence[Series]) -> Figure | None:
     curves = {name: points for name, one in named(series).items() if (points := n_way_points(one))}
     if not curves:
@@ -84,7 +88,7 @@ def alphabets(series: Sequence[Series]) -> Figure | None:
         rows = np.array([order.index(group) for group in points]) + 0.6 * (
             (place + 0.5) / len(found) - 0.5
         )
-        errors = np.abs([percent(points, end) - percent(points) for end in ("low", "high")])
+        errors = error_bars(points)
         axes.errorbar(
             percent(points), rows, xerr=errors, fmt="o", markersize=3, linewidth=0.7, label=name
         )
@@ -101,7 +105,7 @@ def blocks(series: Sequence[Series]) -> Figure | None:
     for place, (name, points) in enumerate(found.items()):
         width, places = 0.7 / len(found), np.arange(len(points))
         shares.bar(places + width * (place + 0.5) - 0.35, percent(points, "share"), width)
-        errors = np.abs([percent(points, end) - percent(points) for end in ("low", "high")])
+        errors = error_bars(points)
         accuracy.errorbar(places, percent(points), errors, fmt="o-", markersize=4, label=name)
     names = max(found.values(), key=len)
     for axes, label in (
