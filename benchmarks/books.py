@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from twincaps.books.formats.truth import true_symbols
+from twincaps.books.spelling import Spelling
+from twincaps.books.transcription import Line
 from twincaps.images.listing import image_files
-from twincaps.pages.export.truth import true_symbols
-from twincaps.pages.reading.spelling import Spelling
-from twincaps.pages.records import Line
 
 PAGE_SETS = (
     *("typewriter", "avicenna_column", "kant", "copiale"),

@@ -20,13 +20,13 @@ from pathlib import Path
 
 import numpy as np
 
+from twincaps.books.formats.layout_file import read_layout
+from twincaps.books.layout.scans import Scan, Segmenter
+from twincaps.books.layout.scoring import Boxes, LayoutScore
+from twincaps.books.network import load_network
 from twincaps.data import Layouts
-from twincaps.data.layouts.files import read_layout
-from twincaps.formats.network_file import load_network
 from twincaps.images.decoding import decode
 from twincaps.models import LineFinder
-from twincaps.pages.layout.scoring import Boxes, LayoutScore
-from twincaps.pages.scans import Scan, Segmenter
 
 
 def twincaps(finder: LineFinder, picture: Path, direction: str) -> Boxes:

@@ -29,13 +29,12 @@ from benchmarks.books import (
 )
 from benchmarks.measuring import now, python
 from twincaps import Reader, Recognizer, learn, transcribe
-from twincaps.formats.network_file import save_network
+from twincaps.books.network import save_network
+from twincaps.books.reading import peaks
+from twincaps.books.spelling import Spelling
 from twincaps.images.listing import images_by_class
 from twincaps.models import LineReader
 from twincaps.models.allocator import keep_freed_memory
-from twincaps.pages.learning import course
-from twincaps.pages.reading import peaks
-from twincaps.pages.reading.spelling import Spelling
 
 NEVER = 99  # rounds
 
@@ -98,7 +97,7 @@ def stages(name: str, references: Path, whole: Reader, scratch: Path) -> Iterato
     """The errors without each."""
     spelling = Spelling(whole.labels, whole.meanings)
     yield f"learning {learnt(name, references, steps=1)[1].rate:.1%}"
-    with patch.object(course, "SELF_TAUGHT_FROM", NEVER):
+    with patch.object(self_training, "SELF_TAUGHT_FROM", NEVER):
         yield f"its own lines {learnt(name, references)[1].rate:.1%}"
     alone = Reader(replace(whole.learnt, matcher=None))
     yield f"the third opinion {scored(name, alone, spelling).rate:.1%}"

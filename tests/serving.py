@@ -8,16 +8,16 @@ from fastapi.testclient import TestClient
 
 from tests.composing import SANS, printed
 from tests.harness import PATIENCE, started
-from twincaps.formats.network_file import load_network
-from twincaps.formats.workspace import Workspace
+from twincaps.books.layout.network import LineFinder
+from twincaps.books.learning.learner import Learner
+from twincaps.books.network import load_network
+from twincaps.books.web.app import application
+from twincaps.books.workspace.background.process import Background, Settings
+from twincaps.books.workspace.background.worker import Chores
+from twincaps.books.workspace.manuscript import Manuscript
+from twincaps.books.workspace.storage.workspace import Workspace
 from twincaps.images.decoding import encoded
-from twincaps.manuscript.background.chores import Chores
-from twincaps.manuscript.background.process import Background, Settings
-from twincaps.manuscript.manuscript import Manuscript
 from twincaps.models import load_model
-from twincaps.models.line_finder import LineFinder
-from twincaps.pages.learning.learning import Learner
-from twincaps.web.app import application
 
 SECRET = "0" * 48
 

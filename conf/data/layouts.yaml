@@ -1,6 +1,6 @@
 # Pages with their lines, for experiment=line_finder.
 name: layouts
-_target_: twincaps.data.Layouts
+_target_: twincaps.books.Layouts
 path: null  # a folder of PAGE or ALTO files; null is layout/teach in the data folder
 composed: 1400  # further pages, written in these symbols and fonts
 symbols:

@@ -1,6 +1,6 @@
 # Lines composed from drawings and fonts, for experiment=line_reader.
 name: writing
-_target_: twincaps.data.Alphabets
+_target_: twincaps.books.Alphabets
 symbols:
   _target_: twincaps.data.Omniglot
 fonts: []  # folders; DejaVu is always there

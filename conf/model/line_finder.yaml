@@ -1,7 +1,7 @@
 # The U-Net that finds a page's lines. experiment=line_finder trains it.
 name: line_finder
 encoder:
-  _target_: twincaps.models.LineFinder
+  _target_: twincaps.books.LineFinder
   widths: [16, 32, 64, 96]
   dilations: [1, 2, 4]
 steps: 8000

@@ -1,7 +1,7 @@
 # The network that reads a whole line. experiment=line_reader pretrains it.
 name: line_reader
 encoder:
-  _target_: twincaps.models.LineReader
+  _target_: twincaps.books.LineReader
   widths: [48, 80, 160]
   dilations: [1, 2, 4, 1]
   dimensions: 96

@@ -1,16 +1,16 @@
 """One-shot image recognition with Siamese and capsule networks."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from twincaps.errors import TwincapsError
+from twincaps.startup import lazy_names
 
 if TYPE_CHECKING:
+    from twincaps.books.learning.learner import learn
+    from twincaps.books.reading.reader import Reader
+    from twincaps.books.transcribing import transcribe
+    from twincaps.books.transcription import Line, Symbol, Transcription
     from twincaps.evaluation.one_call import evaluate
-    from twincaps.pages.learning.learning import learn
-    from twincaps.pages.reading.reader import Reader
-    from twincaps.pages.records import Line, Symbol, Transcription
-    from twincaps.pages.transcribing import transcribe
     from twincaps.recognition.recognizer import Explanation, Match, Prediction, Recognizer
 
 __version__ = "0.3.0"
@@ -29,19 +29,14 @@ __all__ = [
     "learn",
     "transcribe",
 ]
-_HOMES = {
-    "evaluate": "evaluation.one_call",
-    "learn": "pages.learning.learning",
-    "Reader": "pages.reading.reader",
-    "transcribe": "pages.transcribing",
-    **dict.fromkeys(["Line", "Symbol", "Transcription"], "pages.records"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    # On first use, so that `twincaps --help` does not wait for torch.
-    if name in __all__:
-        return getattr(
-            import_module(f"twincaps.{_HOMES.get(name, 'recognition.recognizer')}"), name
-        )
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "evaluation.one_call": "evaluate",
+        "recognition.recognizer": "Explanation Match Prediction Recognizer",
+        "books.learning.learner": "learn",
+        "books.reading.reader": "Reader",
+        "books.transcribing": "transcribe",
+        "books.transcription": "Line Symbol Transcription",
+    },
+)

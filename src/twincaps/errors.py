@@ -21,16 +21,6 @@ class ImageError(TwincapsError):
     """One image cannot be used; others may be fine."""
 
 
-class StaleView(TwincapsError):
-    """A change was asked for by someone who has not seen the latest one."""
-
-    def __str__(self) -> str:
-        return (
-            "The workspace was changed in another tab, so this change was not made. "
-            "Look at it as it is now, and try again."
-        )
-
-
 class PagesLeft(UserWarning):
     """A file has more pages than the one that was used."""
 

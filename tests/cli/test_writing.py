@@ -16,11 +16,11 @@ from tests.harness import MICRO, ROOT, call, started, twincaps
 from tests.makers import SMALL_DINO, class_folders, save_glyph, saved_backbone, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, files
+from twincaps.books.learning.learner import Learner
 from twincaps.cli.main import parser
 from twincaps.data import Preparation
 from twincaps.formats import outputs
 from twincaps.models import Siamese, save_model
-from twincaps.pages.learning.learning import Learner
 
 FONT = f"{SANS} --characters=abdeot"
 # `{}` is the folder that the input comes from. Then a file that the command writes.

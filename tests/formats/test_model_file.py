@@ -12,8 +12,9 @@ from safetensors.torch import load_file, save_file
 from tests.makers import glyph, tiny_model
 from tests.parts import Dropping
 from twincaps import Recognizer, TwincapsError
+from twincaps.books.network import network_path
 from twincaps.data import Preparation
-from twincaps.formats.shipped import model_path, network_path
+from twincaps.formats.shipped import model_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
 from twincaps.models.calibration import Calibration
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from tests.composing import chart, own_crop, photographed, printed, trimmed
 from tests.harness import call
 from twincaps import TwincapsError
-from twincaps.pages.alphabets import discovery
-from twincaps.pages.alphabets.chart import cut_chart
-from twincaps.pages.alphabets.labels import read_labels
+from twincaps.books.alphabets import discovery
+from twincaps.books.alphabets.chart import cut_chart
+from twincaps.books.alphabets.labels import read_labels
 from twincaps.progress import log
 from twincaps.recognition.meanings import read_symbols
 

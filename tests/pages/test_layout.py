@@ -18,9 +18,9 @@ from tests.composing import SANS, SERIF, composed, printed
 from tests.harness import ROOT, call
 from tests.makers import glyph
 from twincaps import Recognizer
-from twincaps.data.layouts.lines import TextLine
-from twincaps.pages.layout.order import in_reading_order
-from twincaps.pages.layout.scoring import LayoutScore
+from twincaps.books.layout.order import in_reading_order
+from twincaps.books.layout.scoring import LayoutScore
+from twincaps.books.lines import TextLine
 
 transcribe = partial(twincaps.transcribe, quick=True)
 

@@ -18,13 +18,13 @@ from tests import composing
 from tests.composing import SANS, SERIF, printed
 from tests.harness import ROOT, call, started, wait_for
 from twincaps import Reader, Recognizer, learn, transcribe
+from twincaps.books.learning import learner
+from twincaps.books.learning.fine_tuning import Teacher
+from twincaps.books.learning.sample import MOST_PAGES, sample_scans, spread_out
+from twincaps.books.writing.composing import SPACE, Style, composed
+from twincaps.books.writing.degradation import worn_batch
+from twincaps.books.writing.glyphs import Glyph
 from twincaps.data.sources.glyphs import draw_glyph
-from twincaps.data.writing.composing import SPACE, Style, composed
-from twincaps.data.writing.glyphs import Glyph
-from twincaps.data.writing.wear import worn_batch
-from twincaps.pages.learning import learning
-from twincaps.pages.learning.sample import MOST_PAGES, sample_scans, spread_out
-from twincaps.pages.learning.teaching import Teacher
 
 FONT = (SANS, "--characters=abdeot")
 TYPED = ["a boat to bed", "be a bat at tea", "to do a bad deed", "dote a bet", "toad ate oat"]
@@ -126,7 +126,7 @@ def test_the_same_input_gives_the_same_file_and_learning_goes_on_from_it(reader)
 
 def test_a_recognizer_learns_once_for_many_files_and_again_when_it_changes(monkeypatch):
     rounds, teach = [], Teacher.teach
-    monkeypatch.setattr(learning, "STEPS", 5)
+    monkeypatch.setattr(learner, "STEPS", 5)
     monkeypatch.setattr(Teacher, "teach", lambda *given: rounds.append(1) or teach(*given))
     recognizer = Recognizer.load()
     recognizer.add_font(SANS, "abdeot")

@@ -16,8 +16,8 @@ import twincaps
 from tests.composing import SANS, SERIF, composed, own_crop, photographed, printed, trimmed
 from tests.makers import glyph, tiny_model
 from twincaps import Recognizer, TwincapsError
+from twincaps.books.components import MAX_COMPONENTS
 from twincaps.models.calibration import Calibration
-from twincaps.pages.components import MAX_COMPONENTS
 
 transcribe = partial(twincaps.transcribe, quick=True)
 

@@ -16,8 +16,8 @@ from omegaconf import OmegaConf
 from tests.harness import FEW_GLYPHS, ROOT, SHORT, call, run, twincaps
 from tests.makers import SMALL_DINO, class_folders, config_of, saved_backbone
 from tests.serving import serving
+from twincaps.books.learning import learner
 from twincaps.cli.main import parser
-from twincaps.pages.learning import learning
 from twincaps.reporting import published
 
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
@@ -89,7 +89,7 @@ def run_command(program, *arguments):
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_runs_as_printed(page, monkeypatch, not_about_figures):
     for name in ("STEPS", "STEPS_FROM_TYPED"):
-        monkeypatch.setattr(learning, name, 5)
+        monkeypatch.setattr(learner, name, 5)
     shutil.copytree(ROOT / "examples", "examples")
     class_folders("mine", classes=12, images=6)
     Path("mine.csv").write_text(

@@ -16,10 +16,10 @@ import yaml
 from tests.harness import AWKWARD, BARE, MICRO, ROOT, TINY, call, metrics, twincaps
 from tests.parts import Interrupt, callback
 from twincaps import Recognizer
+from twincaps.books.layout.network import LineFinder
+from twincaps.books.network import load_network
 from twincaps.data import Preparation
-from twincaps.formats.network_file import load_network
 from twincaps.formats.split import read_split
-from twincaps.models.line_finder import LineFinder
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"

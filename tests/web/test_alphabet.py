@@ -7,8 +7,8 @@ from tests.composing import SANS, chart, own_crop
 from tests.harness import AWKWARD, ROOT, call
 from tests.serving import opened
 from twincaps import Recognizer
+from twincaps.books.web.routes.workspace import EXAMPLE
 from twincaps.images.decoding import encoded
-from twincaps.web.routes.workspace import EXAMPLE
 
 SYMBOLS = ROOT / "examples/symbols"
 BLANK = encoded(Image.new("L", (50, 50), 255))

@@ -16,12 +16,12 @@ from PIL import Image
 from tests.composing import printed
 from tests.harness import PATIENCE, call
 from tests.serving import opened
-from twincaps.formats.reader_file import KEY
+from twincaps.books.learning.learner import Learner
+from twincaps.books.reading.reader_file import KEY
+from twincaps.books.workspace.background.process import Background, Settings
 from twincaps.formats.tensors import read_checked
 from twincaps.images.decoding import encoded
 from twincaps.images.framing import framed
-from twincaps.manuscript.background.process import Background, Settings
-from twincaps.pages.learning.learning import Learner
 
 TEXT = "a boat to bed\nto be a bat"
 

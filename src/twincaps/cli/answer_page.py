@@ -4,8 +4,8 @@ import bisect
 
 from twincaps.cli.answers import Answer, Failure, Output
 from twincaps.formats.outputs import OutputFile
-from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
+from twincaps.models.references import References
 from twincaps.privacy import file_name, names_in_common_folder, text_without_folders
 from twincaps.reporting.html import as_picture, picture_address, web_page
 

@@ -51,11 +51,11 @@ def evaluate(hydra_config: DictConfig) -> None:
     outputs.check(files_among(RUN_FILES, folder), origin)
 
     from twincaps.formats.metrics import Findings
-    from twincaps.formats.model_file import load_model
     from twincaps.jobs import assembly, kept_split
     from twincaps.jobs.finish import describe, finish
     from twincaps.jobs.loggers import other_loggers, tracking
     from twincaps.models.devices import pick_device
+    from twincaps.models.model_file import load_model
 
     accelerator = config.pop("trainer")["accelerator"]
     device = pick_device(accelerator)

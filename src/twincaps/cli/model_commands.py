@@ -7,13 +7,13 @@ from twincaps.data.cache import prepare_samples
 from twincaps.data.sample import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
-from twincaps.formats.model_file import load_with_references, model_file
 from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
-from twincaps.formats.references import References
 from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
 from twincaps.models.devices import pick_device
+from twincaps.models.model_file import load_with_references, model_file
+from twincaps.models.references import References
 from twincaps.models.siamese import Siamese
 from twincaps.privacy import file_name
 from twincaps.progress import log

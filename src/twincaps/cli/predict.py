@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
-from twincaps.cli import answers
+from twincaps.cli import HAS_BOOKS, answers
 from twincaps.cli.inputs import each_page, input_files, opened_index
 from twincaps.errors import TwincapsError
 from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
-from twincaps.formats.picture_files import picture_files
+from twincaps.images.listing import given_files
 from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.siamese import EMBEDDING_BATCH
 from twincaps.progress import log, progress_bar
@@ -25,7 +25,7 @@ MIN_PAGE_SIDE = 250
 
 
 def predict(arguments: Namespace) -> None:
-    index, queries = opened_index(arguments), picture_files(arguments.queries)
+    index, queries = opened_index(arguments), given_files(arguments.queries)
     outputs: list[answers.Output] = []
     if arguments.html:
         from twincaps.cli.answer_page import Page
@@ -72,9 +72,9 @@ def _read(path: str, preparation: Preparation) -> Iterator[Prepared | answers.Fa
 
 
 def _is_a_page(picture: Image.Image) -> bool:
-    if max(picture.size) < MIN_PAGE_SIDE:
+    if not HAS_BOOKS or max(picture.size) < MIN_PAGE_SIDE:
         return False
-    from twincaps.pages.alphabets.chart import has_many_symbols
+    from twincaps.books.alphabets.chart import has_many_symbols
 
     return has_many_symbols(picture)
 

@@ -3,7 +3,6 @@
 from twincaps.data.batches.augmentation import Augmentation
 from twincaps.data.batches.batch import Batch
 from twincaps.data.batches.couples import Dense, Episodes, Listed
-from twincaps.data.layouts.source import Layouts
 from twincaps.data.sample import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.folder import Folder
@@ -11,11 +10,9 @@ from twincaps.data.sources.glyphs import Glyphs
 from twincaps.data.sources.mnist import Mnist
 from twincaps.data.sources.omniglot import Omniglot
 from twincaps.data.sources.vinyals import OmniglotVinyals
-from twincaps.data.writing.episodes import Alphabets
 from twincaps.images.preparation import Preparation
 
 __all__ = [
-    "Alphabets",
     "Augmentation",
     "Batch",
     "DataSource",
@@ -23,7 +20,6 @@ __all__ = [
     "Episodes",
     "Folder",
     "Glyphs",
-    "Layouts",
     "Listed",
     "Mnist",
     "Omniglot",

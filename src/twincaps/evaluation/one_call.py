@@ -11,9 +11,9 @@ from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
 from twincaps.files import PathLike
 from twincaps.formats.metrics import Row
-from twincaps.formats.model_file import load_model
 from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.devices import pick_device
+from twincaps.models.model_file import load_model
 from twincaps.models.siamese import Siamese
 
 

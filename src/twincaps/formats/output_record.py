@@ -7,11 +7,10 @@ one name side by side, the first to add its line wins.
 import hashlib
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +19,6 @@ from twincaps.files import PathLike, as_bytes
 from twincaps.images.listing import file_stamp
 
 RECORD, FORMAT = ".twincaps-outputs", 2
-PAGE_TEXT, PAGE_LINES, PROOF, LAYOUT = "transcription", "segmentation", "proof", "layout"
-# Version 1 had one word for each pair of these, so a file's content tells which it is.
-COMMANDS_OF_VERSION_1 = {PAGE_TEXT: "page", PAGE_LINES: "page", PROOF: "pages", LAYOUT: "pages"}
-HAS_TEXT = re.compile(rb'"symbols": \[\{|<Glyph |<title>Transcription')
 
 
 @dataclass(frozen=True)
@@ -39,6 +34,15 @@ class Source:
     pages: frozenset[str] = frozenset()
     members: frozenset[str] = frozenset()
 
+    @property
+    def command(self) -> str:
+        """The record's first version had this word in place of the kind."""
+        return self.kind
+
+    def may_replace(self, kind: str, file: Path) -> bool:
+        """Whether a file of that kind is the same kind of output. Version 1 recorded no kinds."""
+        return kind in (self.kind, "")
+
     def origin(self, folder: Path) -> "Origin":
         """Its place is as seen from `folder`, so that a project can be moved whole."""
         places = set()
@@ -46,7 +50,7 @@ class Source:
             with suppress(ValueError):  # on another drive
                 path = os.path.relpath(path, folder.resolve())
             places.add(path)
-        place = digest(repr([COMMANDS_OF_VERSION_1.get(self.kind, self.kind), *sorted(places)]))
+        place = digest(repr([self.command, *sorted(places)]))
         return Origin(self.kind, place, self.pages, self.members)
 
 
@@ -58,10 +62,6 @@ class Origin:
     place: str
     pages: frozenset[str]
     members: frozenset[str]
-
-    def is_of_kind(self, earlier: "Origin") -> bool:
-        """A transcription holds its page's lines too."""
-        return self.kind == earlier.kind or (self.kind, earlier.kind) == (PAGE_TEXT, PAGE_LINES)
 
     def continues(self, earlier: "Origin") -> bool:
         content = earlier.pages, earlier.members
@@ -98,13 +98,12 @@ class Record:
     def has(self, name: str) -> bool:
         return digest(name) in self._entries
 
-    def entries(self, name: str, asking: str = "") -> list[Entry]:
-        """Those that describe what the file holds now, for a command of the kind `asking`."""
+    def entries(self, name: str) -> list[Entry]:
+        """Those that describe what the file holds now."""
         if not self.has(name):
             return []
-        held = digest(content := (self._folder / name).read_bytes())
-        found = [each for each in self._entries[digest(name)] if each.content == held]
-        return [x if x.origin.kind else _migrated(x, name, content, asking) for x in found]
+        held = digest((self._folder / name).read_bytes())
+        return [each for each in self._entries[digest(name)] if each.content == held]
 
     def was_taken(self, name: str, content: str | bytes) -> bool:
         """Whether another command has written anything but this there, since this one began."""
@@ -149,16 +148,6 @@ class Record:
             case [2, "source", key, kind, place, *contents]:
                 self._origins[key] = Origin(kind, place, *(frozenset(x.split()) for x in contents))
         return []
-
-
-def _migrated(entry: Entry, name: str, content: bytes, asking: str) -> Entry:
-    """Version 1 knew a source by its place alone, which takes in the command."""
-    kind = asking
-    if asking in (PAGE_TEXT, PAGE_LINES):
-        kind = PAGE_TEXT if name.endswith(".txt") or HAS_TEXT.search(content) else PAGE_LINES
-    elif asking in (PROOF, LAYOUT):
-        kind = PROOF if HAS_TEXT.search(content) else LAYOUT
-    return entry._replace(origin=replace(entry.origin, kind=kind))
 
 
 def digest(content: str | bytes) -> str:

@@ -53,7 +53,7 @@ class Outputs:
         self._record.catch_up()
         origin = source.origin(self.folder)
         for name in names:
-            if cause := self._objection(name, origin, by_place):
+            if cause := self._objection(name, source, origin, by_place):
                 raise OutputRefused(
                     f"{self.folder / name} {cause}, and is never overwritten unasked. "
                     f"{self._remedy}"
@@ -84,7 +84,7 @@ class Outputs:
     def write_around_edits(self, files: Files, source: Source) -> None:
         """Those that may not be replaced are kept and named, and the others are written."""
         origin = source.origin(self.folder)
-        kept = {name: cause for name in files if (cause := self._objection(name, origin))}
+        kept = {name: cause for name in files if (cause := self._objection(name, source, origin))}
         for name, cause in kept.items():
             path = self.folder / name
             log.warning(
@@ -95,7 +95,7 @@ class Outputs:
     def record(self, files: Files, source: Source, part: int = 0) -> None:
         self._record.add(files, source.origin(self.folder), part)
 
-    def _objection(self, name: str, origin: Origin, by_place: bool = False) -> str:
+    def _objection(self, name: str, source: Source, origin: Origin, by_place: bool = False) -> str:
         path = self.folder / name
         if path.is_dir():
             raise OutputRefused(f"{path} is a folder. Name a file to write.")
@@ -105,12 +105,12 @@ class Outputs:
             )
         if self._overwrite or not path.exists() or not path.stat().st_size:
             return ""
-        if not (earlier := [each.origin for each in self._record.entries(name, origin.kind)]):
+        if not (earlier := [each.origin for each in self._record.entries(name)]):
             if self._record.has(name):
                 return "has been changed since twincaps wrote it"
             return "is there already, and twincaps has no record of writing it"
-        if not (alike := [each for each in earlier if origin.is_of_kind(each)]):
-            return f"holds another kind of output ({earlier[0].kind})"
+        if not (alike := [each for each in earlier if source.may_replace(each.kind, path)]):
+            return "holds another kind of output" + f" ({earlier[0].kind})" * bool(earlier[0].kind)
         is_free = self.is_own or any(map(origin.continues, alike))
         is_free |= by_place and any(each.place == origin.place for each in alike)
         return "" if is_free else "was made from other files"

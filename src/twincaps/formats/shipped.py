@@ -12,10 +12,3 @@ MODELS = (SHIPPED, "deepcaps2")
 def model_path(path: PathLike | None) -> Path:
     name = SHIPPED if path is None else path
     return WEIGHTS / f"{name}.safetensors" if name in MODELS else Path(expanded(name))
-
-
-def network_path(name: str, path: PathLike | None) -> Path:
-    """Of `line_finder` or `line_reader`."""
-    return (
-        WEIGHTS / f"{name}.safetensors" if path is None or path == SHIPPED else Path(expanded(path))
-    )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from twincaps.errors import TwincapsError
@@ -53,6 +53,18 @@ def image_files(folder: Path) -> Iterator[Path]:
                 passed_over.append(str(path))
     warn_of(f"Passed over {len(passed_over):,} files of a kind that cannot be read", passed_over)
     warn_of(f"Passed over {len(dangling):,} links that lead nowhere", dangling)
+
+
+def given_files(
+    given: list[str], inside: Callable[[Path], Iterable[Path]] = image_files
+) -> list[str]:
+    """A folder with no images stands for itself, and so fails like any file that is no image."""
+    found = ([*map(str, inside(Path(each)))] if is_folder(each) else [] for each in given)
+    return [path for each, own in zip(given, found, strict=True) for path in own or [each]]
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path would take "" for ".", and raise on a long name)
 
 
 def _refuse(error: OSError) -> None:

@@ -16,12 +16,12 @@ from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
-from twincaps.formats.model_file import MALFORMED, load_model
 from twincaps.formats.run_folder import Config, typed_keys
 from twincaps.formats.shipped import SHIPPED
 from twincaps.images.preparation import VERSION
 from twincaps.keys import refuse_unknown_arguments
 from twincaps.models.initial_weights import initialise
+from twincaps.models.model_file import MALFORMED, load_model
 from twincaps.models.siamese import Pooling, Siamese
 
 Made = TypeVar("Made")

@@ -11,7 +11,6 @@ import torch
 
 from twincaps.data.shrinking import Limits
 from twincaps.files import clear_partials
-from twincaps.formats.model_file import save_model
 from twincaps.formats.run_folder import (
     FAILURE,
     LAST,
@@ -32,6 +31,7 @@ from twincaps.jobs.sources import source_digests
 from twincaps.models.allocator import keep_freed_memory
 from twincaps.models.denormals import flushing_denormals
 from twincaps.models.devices import check_gpu
+from twincaps.models.model_file import save_model
 from twincaps.privacy import without_folders
 from twincaps.progress import log, warn_of
 from twincaps.training import CouplesDataModule

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 
+from twincaps.books.network import network_path
 from twincaps.errors import UsageError
 from twincaps.formats.header import stored_architecture
 from twincaps.formats.run_folder import Config, flattened, is_for_pages
-from twincaps.formats.shipped import model_path, network_path
+from twincaps.formats.shipped import model_path
 from twincaps.privacy import without_folders
 
 ARCHITECTURE = ("encoder", "head", "height", "width", "default_loss", "initial_weights")

@@ -12,20 +12,20 @@ from lightning import Callback
 from lightning.pytorch.loggers import Logger
 
 from twincaps import __version__
+from twincaps.books.layout.network import LineFinder
+from twincaps.books.layout.training import LayoutDataModule, LineFinderModule
+from twincaps.books.learning.pretraining import LineReaderModule, WritingDataModule
+from twincaps.books.network import load_network, save_network
+from twincaps.books.reading.network import LineReader
 from twincaps.files import write_whole
 from twincaps.formats.metrics import FORMAT
-from twincaps.formats.network_file import load_network, save_network
 from twincaps.formats.run_folder import METRICS, MODEL, Config
 from twincaps.jobs import assembly, training_parts
 from twincaps.jobs.assembly import factory, settings_of
 from twincaps.jobs.finish import logging_results
 from twincaps.keys import refuse_unknown_arguments
-from twincaps.models.line_finder import LineFinder
-from twincaps.models.line_reader import LineReader
 from twincaps.reporting.dashboard import Dashboard
 from twincaps.training.fitting import fit
-from twincaps.training.line_finding import LayoutDataModule, LineFinderModule
-from twincaps.training.line_reading import LineReaderModule, WritingDataModule
 from twincaps.training.settings import TrainerSettings
 
 KINDS: dict[str, tuple[Any, Any, Any]] = {

@@ -1,4 +1,4 @@
-"""Encoders and heads, in plain torch."""
+"""Encoders, heads and the model file, in plain torch."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,12 +19,8 @@ from twincaps.models.heads import (
     VectorDifference,
 )
 from twincaps.models.layers.capsules import ConvCaps, PrimaryCapsules, Routing, squash
-from twincaps.models.line_finder import LineFinder
-from twincaps.models.line_reader import LineReader
+from twincaps.models.model_file import load_model, save_model
 from twincaps.models.siamese import Siamese
-
-if TYPE_CHECKING:
-    from twincaps.formats.model_file import load_model, save_model
 
 __all__ = [
     "AbsoluteDifference",
@@ -34,8 +30,6 @@ __all__ = [
     "DeepCaps",
     "Head",
     "Koch",
-    "LineFinder",
-    "LineReader",
     "LocalMatching",
     "PrimaryCapsules",
     "ProtoNet",
@@ -50,10 +44,3 @@ __all__ = [
     "save_model",
     "squash",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # The model file is defined a layer above, and is fetched on first use.
-    if name in __all__:
-        return getattr(import_module("twincaps.formats.model_file"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

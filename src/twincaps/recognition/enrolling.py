@@ -10,11 +10,11 @@ from torch.nn import functional
 
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
-from twincaps.formats.references import References
 from twincaps.images.decoding import ImageInput
 from twincaps.images.fonts import drawn_characters
 from twincaps.images.listing import images_by_class
 from twincaps.images.preparation import Preparation
+from twincaps.models.references import References
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 from twincaps.recognition.meanings import read_symbols

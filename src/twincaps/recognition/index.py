@@ -9,9 +9,9 @@ import torch
 from scipy.special import expit
 
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.references import References
 from twincaps.images.preparation import Pixels
 from twincaps.models.acceptance import Acceptance
+from twincaps.models.references import References
 from twincaps.models.search import Numbers, Scores, Search
 from twincaps.models.siamese import Pooling, Siamese, class_scores
 from twincaps.recognition.enrolling import read_references

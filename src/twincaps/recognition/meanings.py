@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from twincaps.data.spreadsheet import as_typed, read_table
 from twincaps.errors import TwincapsError
-from twincaps.formats.references import Meanings
+from twincaps.models.references import Meanings
 from twincaps.progress import log, warn_of
 
 FILE_NAME = "symbols.csv"

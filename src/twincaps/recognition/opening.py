@@ -6,9 +6,9 @@ import torch
 
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
-from twincaps.formats.model_file import load_with_references
 from twincaps.images import fonts
 from twincaps.images.listing import SUFFIXES
+from twincaps.models.model_file import load_with_references
 from twincaps.models.siamese import Siamese
 from twincaps.recognition.enrolling import converted, read_folder, read_font
 from twincaps.recognition.index import Index

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from twincaps.errors import ImageError
 from twincaps.files import PathLike, expanded
-from twincaps.formats.model_file import load_with_references, save_model
 from twincaps.images.decoding import ImageInput
 from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 from twincaps.models.devices import pick_device
+from twincaps.models.model_file import load_with_references, save_model
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.recognition.enrolling import read_folder, read_font, read_references
 from twincaps.recognition.explaining import Explanation, explained

@@ -1,19 +1,13 @@
 """Self-contained HTML pages. Every value is escaped, and every picture is inside the file."""
 
 import base64
+from functools import cache
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from twincaps.images.decoding import encoded
-
-_templates = Environment(
-    loader=PackageLoader("twincaps.reporting"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-)
 
 
 def as_picture(pixels: np.ndarray) -> Image.Image:
@@ -29,5 +23,12 @@ def picture_address(picture: Image.Image, kind: str = "PNG") -> str:
     return image_address(encoded(picture, kind), kind)
 
 
-def web_page(template: str, **values: object) -> str:
-    return _templates.get_template(template).render(values)
+def web_page(template: str, package: str = "twincaps.reporting", **values: object) -> str:
+    """The template lies in the package's `templates`, and may extend base.html."""
+    return _templates(package).get_template(template).render(values)
+
+
+@cache
+def _templates(package: str) -> Environment:
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader("twincaps.reporting")])
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)

@@ -14,6 +14,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.loggers import Logger
 from torch import Tensor
 
+from twincaps.books.layout.training import LayoutDataModule
 from twincaps.errors import Stopped, UsageError
 from twincaps.evaluation.scoring import embed_images
 from twincaps.formats.checkpoint import read_checkpoint, saved_step
@@ -29,7 +30,6 @@ from twincaps.training.callbacks.stopping import StopSignal
 from twincaps.training.checkpoint_io import WholeCheckpointIO
 from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.history import History
-from twincaps.training.line_finding import LayoutDataModule
 from twincaps.training.scheduled import ScheduledModule
 from twincaps.training.settings import TrainerSettings
 

@@ -1,0 +1,114 @@
+"""Put lines in reading order, and group them into regions.
+
+Lengths are in heights of the page's usual line.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from twincaps.books.formats.layout_file import MAX_LINES
+from twincaps.books.layout.gutters import between_gutters
+from twincaps.books.lines import TextLine, usual_line_height
+from twincaps.errors import ImageError
+
+GRAZE = 1.0  # lines that overlap by less may be of two columns
+REGION_GAP = 3.0
+
+
+@dataclass(frozen=True)
+class _Spans:
+    """Of each line, on the page turned level: its ends, and the y of its middle."""
+
+    left: np.ndarray
+    right: np.ndarray
+    level: np.ndarray
+
+    @classmethod
+    def of(cls, lines: list[TextLine], direction: str) -> "_Spans":
+        """Mirrored, so that reading goes to the right and down."""
+        ends = np.array([own.baseline[[0, -1]] - (0, own.ascent / 3) for own in lines])
+        run, rise = np.sum(ends[:, 1] - ends[:, 0], axis=0)
+        level = np.array([[run, -rise], [rise, run]]) / max(1e-6, np.hypot(run, rise))
+        xs, ys = np.moveaxis(ends @ level / usual_line_height(lines), -1, 0)
+        xs = -xs[:, ::-1] if direction == "rtl" else xs
+        return cls(xs[:, 0], xs[:, 1], ys.mean(1) * (-1 if direction == "ttb" else 1))
+
+    def __getitem__(self, chosen: np.ndarray) -> "_Spans":
+        return _Spans(self.left[chosen], self.right[chosen], self.level[chosen])
+
+    @property
+    def length(self) -> np.ndarray:
+        return np.asarray(self.right - self.left)
+
+    @property
+    def overlaps(self) -> np.ndarray:
+        """Whether one stands over the other: (lines, lines)."""
+        shared = np.minimum.outer(self.right, self.right) - np.maximum.outer(self.left, self.left)
+        return np.asarray(shared > np.minimum(GRAZE, np.minimum.outer(*[self.length] * 2) / 2))
+
+
+def in_reading_order(lines: list[TextLine], direction: str) -> list[TextLine]:
+    """Column by column, under whatever spans the columns. Notes in the margin come last."""
+    if len(lines) > MAX_LINES:
+        raise ImageError(
+            f"it has {len(lines):,} lines, over the limit of {MAX_LINES:,}. If it is writing, cut "
+            "it into smaller pages"
+        )
+    if not (lines := between_gutters(lines)):
+        return []
+    spans = _Spans.of(lines, direction)
+    is_note = _in_the_margin(spans)
+    parts = np.flatnonzero(~is_note), np.flatnonzero(is_note)
+    order = np.concatenate([own[_sorted(spans[own])] for own in parts])
+    regions = _regions(spans[order])
+    return [replace(lines[i], region=int(own)) for i, own in zip(order, regions, strict=True)]
+
+
+def _sorted(spans: _Spans) -> np.ndarray:
+    """By Breuel's (2003) two rules.
+
+    A line comes before those under it. It also comes before those to its right, unless a third
+    line lies between the two and spans both.
+    """
+    overlaps = spans.overlaps
+    is_over = overlaps & np.less.outer(spans.level, spans.level)
+    is_parted = is_over.astype(np.float32) @ is_over.astype(np.float32) > 0
+    middles = spans.left + spans.right
+    precedes = is_over | (~overlaps & np.less.outer(middles, middles) & ~is_parted & ~is_parted.T)
+    waiting, order = precedes.sum(0).astype(float), []
+    for _ in spans.level:
+        # The fewest, and not none, since the rules can form a ring. Of those, the highest.
+        free = np.flatnonzero(waiting == waiting.min())
+        order.append(first := free[spans.level[free].argmin()])
+        waiting -= precedes[first]
+        waiting[first] = np.inf
+    return np.array(order, int)
+
+
+def _in_the_margin(spans: _Spans) -> np.ndarray:
+    """Short lines beside the text, and outside the span of its long ones."""
+    usual = np.quantile(spans.length, 0.5, weights=spans.length + 1e-6, method="inverted_cdf")
+    is_long = spans.length > usual / 3
+    if is_long.sum() < 3:
+        return np.zeros_like(is_long)
+    text, middles = spans[is_long], (spans.left + spans.right) / 2
+    is_outside = middles < np.quantile(text.left, 0.1)
+    is_outside |= middles > np.quantile(text.right, 0.9)
+    is_beside = np.abs(spans.level[:, None] - text.level).min(1) < 1
+    return np.asarray(~is_long & is_outside & is_beside & (spans.level > text.level.min() - 0.5))
+
+
+def _regions(spans: _Spans) -> np.ndarray:
+    """A region goes on while each line lies just under the one before, or along from it."""
+    drops = np.diff(spans.level)
+    is_under = spans.overlaps.diagonal(1) & (drops > 0)
+    pitch = np.median(drops[is_under]) if is_under.any() else 1
+    goes_on = (drops > -0.5) & (drops < max(REGION_GAP, 1.6 * pitch))
+    # A line over two columns is a region apart from both, and so is one under them.
+    below = -np.subtract.outer(spans.level, spans.level)
+    is_just_over = spans.overlaps & (below > 0) & (below < 2.5 * pitch)
+    is_over_a_later_column = np.triu(is_just_over, 5)
+    heads, feet = is_over_a_later_column.any(1), is_over_a_later_column.any(0)
+    goes_on &= ~(heads[:-1] & ~heads[1:]) & ~(feet[1:] & ~feet[:-1])
+    return np.concatenate([[0], np.cumsum(~goes_on)])

@@ -1,0 +1,1 @@
+"""Pretrain the line reader, and fine-tune it on one book."""

@@ -1,0 +1,150 @@
+"""Teach a reader one book."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import regex
+
+from twincaps.books.formats.page_paths import page_paths
+from twincaps.books.layout.network import LineFinder
+from twincaps.books.layout.scans import Scan, Segmenter
+from twincaps.books.learning.corpus import Material, Sources, gathered
+from twincaps.books.learning.loading import Opened, Source, opened_sources
+from twincaps.books.learning.sample import (
+    MOST_PAGES,
+    Offered,
+    sample_pages,
+    sample_scans,
+    spread_out,
+)
+from twincaps.books.learning.self_training import taught
+from twincaps.books.learning.typed_pages import typed_pages
+from twincaps.books.matching.classifier import Classifier
+from twincaps.books.network import load_network
+from twincaps.books.reading.network import LineReader
+from twincaps.books.reading.orientation import upright_draft, upright_reading
+from twincaps.books.reading.reader import Reader
+from twincaps.books.reading.reader_file import Learnt
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.files import PathLike, expanded
+from twincaps.images.decoding import ImageInput
+from twincaps.models.devices import pick_device
+from twincaps.progress import progress_bar, warn_of
+
+STEPS, STEPS_FROM_TYPED = 600, 2400
+FROM_THE_RIGHT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
+
+
+def learn(
+    sources: Source | Iterable[Source],
+    pages: ImageInput | Sequence[ImageInput] = (),
+    direction: str | None = None,
+    *,
+    characters: str | None = None,
+    checked: bool = False,
+    steps: int | None = None,
+    model: PathLike | None = None,
+    device: str | None = None,
+    line_finder: PathLike | None = None,
+    line_reader: PathLike | None = None,
+) -> Reader:
+    """A source is references, a font, typed lines, a Recognizer or a reader.
+
+    `pages` have no text, and it teaches itself from a sample of them. The direction is ltr, unless
+    a reader or the typed text has another.
+    """
+    chosen = pick_device(device)
+    is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
+    given: Any = [sources] if is_one else sources
+    opened = opened_sources(given, characters, model, chosen, checked=checked)
+    is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
+    is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
+    each: list[Any] = [
+        own
+        for page in (pages if is_many else [pages])  # type: ignore[union-attr]
+        for own in (page_paths([expanded(page)]) if isinstance(page, str | os.PathLike) else [page])
+    ]
+    finder = load_network(LineFinder, line_finder).to(chosen)
+    return Learner(finder, direction, steps, line_reader).from_sources(opened, each)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """It works on the line finder's device."""
+
+    finder: LineFinder
+    direction: str | None = None
+    steps: int | None = None
+    line_reader: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.steps is not None and self.steps < 1:
+            raise UsageError(f"steps is {self.steps}. Give a whole number from 1 up.")
+
+    def from_sources(self, opened: Opened, pages: Sequence[ImageInput]) -> Reader:
+        left_out = list(opened.typed.left_out)
+        try:
+            sources = self._sources(opened, sample_scans(pages, left_out.append), left_out.append)
+            if pages and not sources.pages:
+                raise TwincapsError("No writing was found on the pages that it was to learn from.")
+            material = gathered(sources, left_out.append)
+        finally:
+            warn_of("These are left out", left_out)
+        return self._taught(sources, material)
+
+    def from_pages(self, opened: Opened, scans: Sequence[Callable[[], Scan]]) -> Reader | None:
+        """Nothing, if they have no writing. Reading them will name any that cannot be opened."""
+        sources = self._sources(opened, scans, str)
+        return self._taught(sources, gathered(sources, str)) if sources.pages else None
+
+    def _sources(
+        self,
+        opened: Opened,
+        scans: Sequence[Callable[[], Scan]],
+        leave_out: Callable[[str], object],
+    ) -> Sources:
+        readers, direction = opened.readers, self.direction
+        for reader in readers:
+            direction = reader.direction_for(direction)
+        segmenter = Segmenter(self.finder, direction or "ltr")
+        typed = list(typed_pages(opened.typed, segmenter, leave_out))
+        text = "".join(text for page in typed for text in page.texts)
+        if direction != "ttb" and 2 * len(FROM_THE_RIGHT.findall(text)) > sum(
+            map(str.isalpha, text)
+        ):
+            segmenter = replace(segmenter, direction="rtl")
+        classifier = Classifier(opened.index) if opened.index else None
+
+        def upright(scan: Callable[[], Scan]) -> Offered:
+            if readers:
+                return Offered(upright_reading(scan(), segmenter, readers[0].learnt).pictures)
+            return Offered(upright_draft(scan(), segmenter, classifier).pictures)
+
+        offered = [partial(upright, scan) for scan in spread_out(scans, MOST_PAGES)]
+        pages = list(sample_pages(offered, classifier, leave_out))
+        pictured = classifier.matcher if classifier else None
+        earlier = [each.learnt for each in readers]
+        return Sources(segmenter.direction, pictured, pages, typed, earlier)
+
+    def _taught(self, sources: Sources, material: Material) -> Reader:
+        steps = self.steps_for(material)
+        with progress_bar("Learning", steps) as bar:
+            return Reader(self.learnt(sources, material, bar.update))
+
+    def steps_for(self, material: Material) -> int:
+        return self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
+
+    def learnt(self, sources: Sources, material: Material, on_step: Callable[[], object]) -> Learnt:
+        device = next(self.finder.parameters()).device
+        if sources.earlier:
+            first = deepcopy(sources.earlier[0]).to(device)
+            pretrained, start = first.pretrained.network, first.own.network
+        else:
+            pretrained = start = load_network(LineReader, self.line_reader).to(device)
+        steps, random = self.steps_for(material), np.random.default_rng(0)
+        return taught(pretrained, start, material, steps, random, on_step)

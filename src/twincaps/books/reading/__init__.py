@@ -1,0 +1,1 @@
+"""The line reader, and from its columns to a page's text."""

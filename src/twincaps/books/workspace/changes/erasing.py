@@ -1,0 +1,69 @@
+"""Take what was deleted off the disk, and leave the rest of the book as it reads."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from twincaps.books.reading.reader_file import Learnt, Matcher
+from twincaps.books.workspace import groups
+from twincaps.books.workspace.background.training_data import stamp_of
+from twincaps.books.workspace.context import Knowledge
+from twincaps.books.workspace.manuscript import Manuscript
+from twincaps.books.workspace.previews import preview_name
+from twincaps.books.workspace.readings import sheet_name
+from twincaps.books.workspace.storage.records import Contents, Page
+from twincaps.books.workspace.storage.workspace import StaleView
+from twincaps.errors import ImageError
+from twincaps.images.decoding import losslessly_encoded, opened
+
+
+def erase(manuscript: Manuscript, seen: int) -> None:
+    readings, contents, knowledge = manuscript.readings, manuscript.contents, manuscript.knowledge
+    if seen != contents.revision:
+        raise StaleView
+    pages = contents.pages.values()
+    scans = {*contents.readers, *_files_in_use(manuscript, contents)}
+    # An older reading may still have a label or a typed line that was deleted since.
+    cached = {sheet_name(page) for page in pages if readings.current(contents, page)}
+    cached |= {*map(preview_name, pages), *[groups.FILE] * groups.are_current(readings, contents)}
+    learnt = None
+    if knowledge.learnt and knowledge.source == readings.memory.learnt_from():
+        is_current = knowledge.source == stamp_of(contents)
+        learnt = knowledge.learnt if is_current else _without_pictures(knowledge.learnt, knowledge)
+    with manuscript.workspace.erasing(seen):
+        if learnt:
+            cached |= readings.memory.keep(learnt, knowledge.source, contents)
+        readings.folder.erase_all_but(scans, cached)
+
+
+def _files_in_use(manuscript: Manuscript, contents: Contents) -> set[str]:
+    """The pages that are left of a PDF or a TIFF each get a file, so that the whole one can go."""
+    folder, in_use = manuscript.readings.folder, set()
+    by_file: dict[str, list[Page]] = defaultdict(list)
+    for page in contents.pages.values():
+        by_file[page.file].append(page)
+    for file, pages in by_file.items():
+        if not folder.kept(file).exists():
+            in_use |= {page.own_file for page in pages}
+            continue
+        in_use.add(file)
+        with suppress(ImageError), opened(folder.kept(file)) as parts:  # or it shows no page at all
+            if len({page.part for page in pages}) < len(parts):
+                in_use = in_use - {file} | {page.own_file for page in pages}
+                for page in (each for each in pages if not folder.kept(each.own_file).exists()):
+                    with suppress(ImageError):  # a damaged page has no pixels to keep
+                        folder.keep(
+                            losslessly_encoded(parts[(page.part or 1) - 1]()), page.own_file
+                        )
+    return in_use
+
+
+def _without_pictures(learnt: Learnt, knowledge: Knowledge) -> Learnt:
+    """Its glyphs and lines may be of any page. It reads without them, until it has learnt again."""
+    lessons = replace(learnt.lessons, glyphs=[[] for _ in learnt.lessons.glyphs], lines=[])
+    matcher = learnt.matcher
+    if matcher:
+        left = {pixels.tobytes() for pixels in knowledge.alphabet.index.references.pixels}
+        kept = [n for n, own in enumerate(matcher.references.pixels) if own.tobytes() in left]
+        matcher = Matcher(matcher.model, matcher.references.taken(kept)) if kept else None
+    return replace(learnt, lessons=lessons, matcher=matcher)

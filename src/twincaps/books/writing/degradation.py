@@ -1,0 +1,111 @@
+"""Make a batch of lines, changed as another pen, press or scanner would change them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from twincaps.books.writing.composing import ROWS, SPACE, LabelledLine, Random
+
+
+class LineBatch(NamedTuple):
+    """`lines`, `centres` and `classes` have an entry for each symbol and each word space.
+
+    `scored` is (lines, 2, width): where centres are scored, and where spaces are.
+    """
+
+    ink: Tensor
+    lines: Tensor
+    centres: Tensor
+    classes: Tensor
+    scored: Tensor
+
+
+def worn_batch(
+    lines: Sequence[LabelledLine],
+    width: int,
+    bending: np.ndarray,
+    wear: np.ndarray,
+    random: Random,
+) -> LineBatch:
+    """Each line is cut to `width`, and has its own amount of bending and of wear, from 0 to 1."""
+    ink = torch.zeros(len(lines), 1, ROWS, widest := max(line.ink.shape[1] for line in lines))
+    for own, line in zip(ink, lines, strict=True):
+        own[0, :, : line.ink.shape[1]] = torch.from_numpy(line.ink)
+    xs, ys = _bent_grid(_each(bending), width, random)
+    grid = torch.stack([2 * xs / widest - 1, 2 * ys / ROWS - 1], -1)
+    ink = _worn(functional.grid_sample(ink, grid, align_corners=False), _each(wear), random)
+
+    owners, centres, classes = [], [], []
+    scored = np.zeros((len(lines), 2, width), np.float32)
+    for number, (line, sources) in enumerate(zip(lines, xs[:, ROWS // 2].numpy(), strict=True)):
+        moved = np.interp(line.centres, sources, np.arange(width) + 0.5, np.nan, np.nan)
+        kept = np.isfinite(moved) & (line.has_spaces | (line.classes != SPACE))
+        kept &= line.centres < line.ink.shape[1]
+        owners.append(np.full(kept.sum(), number))
+        centres.append(moved[kept].astype(np.float32))
+        classes.append(line.classes[kept])
+        is_scored = np.append(line.is_scored, True)[
+            sources.astype(int).clip(0, len(line.is_scored))
+        ]
+        scored[number] = is_scored, is_scored * line.has_spaces
+    scored[..., :4] = scored[..., -4:] = 0  # a symbol may be cut in two there
+    labels = (torch.from_numpy(np.concatenate(own)) for own in (owners, centres, classes))
+    return LineBatch(ink, *labels, torch.from_numpy(scored))  # type: ignore[call-arg]
+
+
+def _each(values: np.ndarray) -> Tensor:
+    return torch.from_numpy(values.astype(np.float32)).view(-1, 1, 1, 1)
+
+
+def _field(random: Random, shape: tuple[int, ...], width: int, cell: int) -> Tensor:
+    """Smooth noise: (*shape, 48, width)."""
+    knots = random.standard_normal((*shape, ROWS // cell + 1, width // cell + 1), np.float32)
+    return functional.interpolate(torch.from_numpy(knots), (ROWS, width), mode="bilinear")
+
+
+def _bent_grid(amount: Tensor, width: int, random: Random) -> tuple[Tensor, Tensor]:
+    """For each pixel of each new line, where it lies in the old: (lines, 48, width) twice."""
+    count = len(amount)
+    size, aspect, slant, drop = (_each(own) for own in random.uniform(-1, 1, (4, count)))
+    xs, ys = torch.arange(width) + 0.5, torch.arange(ROWS)[:, None] + 0.5 - ROWS / 2
+    shakes = amount * (_field(random, (count, 2), width, 8) + _field(random, (count, 2), width, 20))
+    down = torch.exp((0.08 + 0.1 * amount) * size)
+    across = down * torch.exp((0.03 + 0.13 * amount) * aspect)
+    xs = xs * across + 0.3 * amount * slant * ys + shakes[:, :1]
+    ys = ys * down + ROWS / 2 + 2.5 * drop + shakes[:, 1:]
+    return xs[:, 0], ys[:, 0]
+
+
+def _worn(ink: Tensor, amount: Tensor, random: Random) -> Tensor:
+    count, width = len(ink), ink.shape[-1]
+
+    def drawn(low: float, high: float, share: float = 1.0) -> Tensor:
+        return _each(random.uniform(low, high, count) * (random.random(count) < share))
+
+    # Its own mirror image stands for the lines above and below.
+    others = ink.flip(3)
+    for own, other, pitch in zip(ink, others, random.integers(31, 75, count).tolist(), strict=True):
+        if pitch < ROWS:
+            own[:, :-pitch] = torch.maximum(own[:, :-pitch], other[:, pitch:])
+            own[:, pitch:] = torch.maximum(own[:, pitch:], other[:, :-pitch].roll(37, 2))
+    nib = ink.roll((-1, 1), (2, 3)) * drawn(0.4, 1, 0.25) * amount
+    ink = torch.maximum(ink, nib)
+    soft = functional.pad(ink, (1, 1, 1, 1))
+    soft = soft[..., :-2] + soft[..., 1:-1] + soft[..., 2:]
+    soft = (soft[..., :-2, :] + soft[..., 1:-1, :] + soft[..., 2:, :]) / 9
+    ink = torch.lerp(ink, soft, amount * drawn(-0.5, 0.9))
+    ink = torch.lerp(ink, (2.5 * soft).clamp(max=1), amount * drawn(0, 1, 0.3))  # a heavier pen
+    # Where the threshold between paper and ink moves, strokes swell, thin out and break.
+    grain, patches = _field(random, (count, 1), width, 2), _field(random, (count, 1), width, 12)
+    level = 0.45 + amount * (drawn(-0.2, 0.15) + drawn(0, 0.13) * grain + drawn(0, 0.1) * patches)
+    hard = torch.sigmoid((ink - level.clamp(min=0.2)) * drawn(7, 16))
+    ink = torch.lerp(ink, hard * (4 * ink).clamp(0, 1), drawn(0, 1.3).clamp(max=1) * amount.sqrt())
+    ink = ink * (drawn(0.85, 1.2) + amount * drawn(0, 0.2) * patches)
+    behind = soft.roll(2, 0).flip(3).roll(int(random.integers(ROWS)), 2) * drawn(0, 0.4, 0.25)
+    specks = (grain + 0.5 * patches - drawn(2.1, 3.5)).clamp(min=0) * 2
+    ground = amount * (behind + specks + drawn(0, 0.1, 0.6) * (1 + grain))
+    return torch.maximum(ink, ground).clamp(0, 1.25)

@@ -1,0 +1,1 @@
+"""The book reader's commands."""

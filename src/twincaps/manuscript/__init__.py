@@ -1,1 +1,0 @@
-"""A book that a person is transcribing in a workspace: its readings, and their changes."""

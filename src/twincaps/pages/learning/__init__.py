@@ -1,1 +1,0 @@
-"""Teach a line reader one book."""
