@@ -29,7 +29,7 @@ SETTINGS = (
 
 def run(model: str, *overrides: str) -> float:
     """The seconds of the steps. On a GPU, the median of many rounds, after one to warm up."""
-    from twincaps.models.allocator import keep_freed_memory
+    from twincaps.models.devices import keep_freed_memory
 
     keep_freed_memory()  # as a job does
     job = Job(*SETTINGS, f"model={model}", *overrides)

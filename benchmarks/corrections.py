@@ -19,7 +19,7 @@ from tests.serving import Tab, opened
 from twincaps import learn, transcribe
 from twincaps.images.decoding import decode, encoded
 from twincaps.images.listing import images_by_class
-from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.devices import keep_freed_memory
 
 
 def add(tab: Tab, pages: list[Path]) -> None:

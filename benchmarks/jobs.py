@@ -20,30 +20,27 @@ class Job:
 
     def __init__(self, *overrides: str) -> None:
         from tests.makers import config_of
-        from twincaps.jobs import assembly
-        from twincaps.training import CouplesDataModule, SiameseModule
+        from twincaps.jobs.task import Task
+        from twincaps.training.trainer import TrainerSettings
 
         few = ["evaluation.images_per_class=2", "evaluation.trials=100"] * REHEARSAL
         config = config_of("data=omniglot", "evaluation=validation", *few, *overrides)
-        model, source = assembly.new_model(config), assembly.data_source(config)
-        optimizer = assembly.optimizer(config)
-        self.module = SiameseModule(model, config["loss"] or model.default_loss, optimizer)
-        self.data = CouplesDataModule(
-            source,
-            model.preparation,
-            assembly.couples(config),
-            assembly.augmentation(config),
-            validation=assembly.suite(config, source, model).validation,
-        )
+        with TemporaryDirectory() as folder:
+            self.module, self.data = Task.of(config, Path(folder), TrainerSettings(1)).build()
 
     def fit(self, steps: int) -> float:
         """The seconds of training, as metrics.json counts them."""
-        from twincaps.training.fitting import fit
-        from twincaps.training.settings import TrainerSettings
+        from twincaps.training.callbacks import Monitor
+        from twincaps.training.checkpoints import Checkpoints
+        from twincaps.training.trainer import TrainerSettings, new_trainer, training_record
 
         with TemporaryDirectory() as folder:
-            settings = TrainerSettings(steps, validations=1)
-            return fit(self.module, self.data, settings, Path(folder)).train_seconds
+            checkpoints = Checkpoints(Path(folder), Monitor())
+            trainer = new_trainer(TrainerSettings(steps, validations=1), 0, checkpoints)
+            with checkpoints.resuming(trainer, self.module):
+                trainer.fit(self.module, self.data)
+            self.accuracy = checkpoints.best.score
+            return training_record(trainer, checkpoints)["train_seconds"]
 
     def median_step(self, repeats: int, calls: int) -> float:
         """A whole step: drawing, augmenting, callbacks and logging included."""

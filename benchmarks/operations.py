@@ -10,7 +10,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.makers import config_of
-from twincaps.jobs import assembly
+from twincaps.jobs.instantiate import factory
+from twincaps.jobs.twin_task import new_model
 
 MODELS = ("koch", "deepcaps2", "stacked", "twincaps")
 
@@ -34,11 +35,11 @@ def counted(work: Callable[[], Any]) -> tuple[int, Any]:
 def operations(name: str) -> list[int]:
     """Of the encoder and the head: forward, backward, and the optimiser."""
     config = config_of(f"model={name}")
-    model = assembly.new_model(config)
-    shapes = assembly.new_model(config).to("meta")  # which takes the road of a GPU
+    model = new_model(config)
+    shapes = new_model(config).to("meta")  # which takes the road of a GPU
     images = torch.empty(4, *model.preparation.shape, device="meta")
     forward, loss = counted(lambda: shapes.head(*shapes(images).chunk(2)).sum())
-    optimizer = assembly.optimizer(config)(model.parameters())
+    optimizer = factory(config["model"]["optimizer"], "model.optimizer")(model.parameters())
     for _ in range(2):  # the first step makes its state
         for weight in model.parameters():
             weight.grad = torch.ones_like(weight)

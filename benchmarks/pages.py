@@ -22,7 +22,7 @@ from tests.composing import FONTS, composed, own_crop, photographed, printed
 from twincaps import Recognizer, transcribe
 from twincaps.data import Omniglot
 from twincaps.images.decoding import decode
-from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.devices import keep_freed_memory
 
 TEXT = """\
 Jackdaws love my big sphinx of quartz, or so Queen Zenobia wrote.

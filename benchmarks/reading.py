@@ -29,12 +29,13 @@ from benchmarks.books import (
 )
 from benchmarks.measuring import now, python
 from twincaps import Reader, Recognizer, learn, transcribe
+from twincaps.books import LineReader
+from twincaps.books.learning import self_training
 from twincaps.books.network import save_network
 from twincaps.books.reading import peaks
 from twincaps.books.spelling import Spelling
 from twincaps.images.listing import images_by_class
-from twincaps.models import LineReader
-from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.devices import keep_freed_memory
 
 NEVER = 99  # rounds
 

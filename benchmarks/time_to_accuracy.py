@@ -25,7 +25,7 @@ SHAPE = (2, 14, 4)  # alphabets, characters (all that the smallest has), drawing
 
 def ours(steps: int) -> tuple[float, float]:
     job = Job("model=twincaps_small")
-    return job.fit(steps), job.module.validation_metrics["validation/accuracy"]
+    return job.fit(steps), job.accuracy
 
 
 def peer(steps: int) -> tuple[float, float]:

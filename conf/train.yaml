@@ -1,9 +1,10 @@
 defaults:
   - common
   - _self_
+  - task: twin
   - couples: dense
   - data: glyphs
-  - model: twincaps_small  # after those two, since a model may need its own
+  - model: twincaps_small  # after those three, since a model may need its own
   - scheduler: one_cycle
   - callbacks: default
   - evaluation: quick

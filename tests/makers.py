@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
@@ -10,7 +11,7 @@ from twincaps.cli.hydra_app import CONF
 from twincaps.data import Preparation
 from twincaps.data.image_set import ImageSet
 from twincaps.data.sources.glyphs import draw_glyph
-from twincaps.jobs import assembly
+from twincaps.jobs.twin_task import new_model
 from twincaps.models import Siamese
 
 MODELS = ["koch", "sabour", "deepcaps1", "deepcaps2", "stacked", "twincaps_small", "twincaps"]
@@ -23,7 +24,9 @@ def config_of(*overrides):
 
 
 def shipped_model(name, *overrides):
-    return assembly.new_model(config_of(f"model={name}", *overrides))
+    config = config_of(f"model={name}", *overrides)
+    torch.manual_seed(config["seed"])
+    return new_model(config)
 
 
 def tiny_model(kind="ink", side=16):

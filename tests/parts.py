@@ -11,7 +11,7 @@ import torch
 from lightning import Callback
 from torch import nn
 
-from twincaps.jobs.processes import noting_signals
+from twincaps.jobs.stopping import noting_signals
 
 
 def callback(kind, **arguments):

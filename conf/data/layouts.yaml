@@ -7,6 +7,7 @@ symbols:
   _target_: twincaps.data.Omniglot
 fonts: []  # folders; DejaVu is always there
 batches:
+  _target_: twincaps.books.LayoutDataModule
   crops: 8
   composed_share: 0.5
   validation_batches: 40

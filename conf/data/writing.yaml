@@ -5,6 +5,7 @@ symbols:
   _target_: twincaps.data.Omniglot
 fonts: []  # folders; DejaVu is always there
 batches:
+  _target_: twincaps.books.WritingDataModule
   episodes: 2
   lines: 10
   validation_batches: 40

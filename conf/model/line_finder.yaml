@@ -1,4 +1,8 @@
 # The U-Net that finds a page's lines. experiment=line_finder trains it.
+defaults:
+  - _self_
+  - override /task@_global_.task: line_finder
+
 name: line_finder
 encoder:
   _target_: twincaps.books.LineFinder

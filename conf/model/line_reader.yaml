@@ -1,4 +1,8 @@
 # The network that reads a whole line. experiment=line_reader pretrains it.
+defaults:
+  - _self_
+  - override /task@_global_.task: line_reader
+
 name: line_reader
 encoder:
   _target_: twincaps.books.LineReader

@@ -1,4 +1,4 @@
-max_steps: ${oc.select:data.steps,${oc.select:model.steps,1}}  # the schedule follows it
+max_steps: ${oc.select:task.steps,${oc.select:data.steps,${oc.select:model.steps,1}}}  # the schedule follows it
 validations: 5
 accelerator: auto  # a GPU if there is one
 strategy: single

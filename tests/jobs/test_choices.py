@@ -148,20 +148,23 @@ BOOKKEEPING |= {"_file_name", "_hparams", "_log_hyperparams", "trainer"}
 @cache
 def built(*overrides):
     """The objects that reach `fit` and the evaluation, or the exit code."""
-    from twincaps.jobs import assembly, job
+    from twincaps.jobs import job, twin_task
 
-    found, make_suite = {}, assembly.suite
+    found, build = {}, twin_task.TwinTask.build
 
-    def suite(*arguments):
-        found["suite"] = make_suite(*arguments)
-        return found["suite"]
+    def building(task):
+        found["suite"], found["parts"] = task.suite, build(task)
+        return found["parts"]
 
-    def fit(module, data, settings, folder, loggers, callbacks, **flags):
-        parts = module, data, settings, [type(x) for x in loggers], callbacks, flags
-        raise Built(described([*parts, found["suite"].settings]), data.fingerprint)
+    def new_trainer(settings, seed, checkpoints, callbacks, loggers):
+        parts = *found["parts"], settings, seed, checkpoints, callbacks, [type(x) for x in loggers]
+        raise Built(described([*parts, found["suite"].settings]), found["parts"][1].fingerprint)
 
     shutil.rmtree("run", ignore_errors=True)
-    with patch.object(job, "fit", fit), patch.object(assembly, "suite", suite):
+    with (
+        patch.object(job, "new_trainer", new_trainer),
+        patch.object(twin_task.TwinTask, "build", building),
+    ):
         try:
             return train(*overrides).code
         except Built as done:

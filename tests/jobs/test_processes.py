@@ -12,7 +12,7 @@ from tests.makers import config_of
 from tests.parts import Denormals, Fail, Interrupt, callback, two_threads, wait_for_a_failure
 from twincaps.cli import train as train_command
 from twincaps.formats.run_folder import write_config
-from twincaps.training.settings import TrainerSettings
+from twincaps.training.trainer import TrainerSettings
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 

@@ -25,8 +25,9 @@ from tests.parts import Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
 from twincaps.formats.run_folder import is_for_pages
-from twincaps.jobs import assembly
-from twincaps.jobs.slots import gpu_slot
+from twincaps.jobs.instantiate import instantiate
+from twincaps.jobs.sweep import gpu_slot
+from twincaps.jobs.twin_task import new_model
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -126,9 +127,9 @@ def test_every_experiment_builds_its_models(path):
     ) == len(configs)
     for config in configs:
         if is_for_pages(config):
-            assert assembly.instance(config["model"]["encoder"], "model.encoder").parameter_count
+            assert instantiate(config["model"]["encoder"], "model.encoder").parameter_count
         else:
-            assert assembly.new_model(config).parameter_count
+            assert new_model(config).parameter_count
 
 
 def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():
@@ -149,7 +150,7 @@ def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():
         assert [i for i in range(5) if before[i] != after[i]] == [place]
     assert not any(parts(published)[2][key] for key in ("degrees", "stretch", "shift", "turns"))
     # torch's own: uniform within one over the root of the fan-in.
-    weight = assembly.new_model(published).encoder[0][2].conv.weight
+    weight = new_model(published).encoder[0][2].conv.weight
     assert weight.abs().max().item() == pytest.approx((256 * 81) ** -0.5, rel=1e-2)
 
 

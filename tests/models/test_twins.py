@@ -4,7 +4,7 @@ import torch
 
 from tests.makers import MODELS, config_of, glyph, shipped_model
 from twincaps.errors import TwincapsError
-from twincaps.jobs import assembly
+from twincaps.jobs.instantiate import factory
 from twincaps.models import LocalMatching, Stacked
 from twincaps.models.losses import binary_cross_entropy
 from twincaps.models.siamese import class_scores
@@ -27,7 +27,9 @@ def test_an_image_embeds_the_same_alone_and_in_a_batch(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_fits_32_couples(name):
     model = shipped_model(name)
-    optimizer = assembly.optimizer(config_of(f"model={name}"))(model.parameters())
+    optimizer = factory(config_of(f"model={name}")["model"]["optimizer"], "model.optimizer")(
+        model.parameters()
+    )
     characters = torch.arange(8) // 2
     pixels = model.preparation.stacked(glyph(n // 2, drawer=n) for n in range(8))
     left, right = torch.cartesian_prod(torch.arange(8), torch.arange(8)).T

@@ -13,7 +13,7 @@ from twincaps.training import CouplesDataModule, SiameseModule
 
 class Recorder(Callback):
     def on_validation_end(self, trainer, module):
-        self.metrics = module.validation_metrics
+        self.metrics = {k: float(v) for k, v in trainer.callback_metrics.items() if "valid" in k}
 
     def on_train_batch_start(self, trainer, module, batch, index):
         module.eval()  # BatchNorm frozen

@@ -14,9 +14,10 @@ from twincaps.formats.checkpoint import read_checkpoint
 from twincaps.formats.run_folder import BEST, LAST
 from twincaps.models.muon import orthogonalised
 from twincaps.training import CouplesDataModule, SiameseModule
-from twincaps.training.fitting import fit
+from twincaps.training.callbacks import Monitor
+from twincaps.training.checkpoints import Checkpoints
 from twincaps.training.scheduled import SCORE
-from twincaps.training.settings import TrainerSettings
+from twincaps.training.trainer import TrainerSettings, new_trainer
 
 
 class Worsening(SiameseModule):
@@ -26,15 +27,19 @@ class Worsening(SiameseModule):
 
 def fitted(module, steps=6, **options):
     data = CouplesDataModule(Glyphs(2, 2, characters=5, drawers=4), module.model.preparation)
-    return fit(module, data, TrainerSettings(steps, 3, precision="32-true"), Path(), **options)
+    checkpoints = Checkpoints(Path(), Monitor(), **options)
+    trainer = new_trainer(TrainerSettings(steps, 3, precision="32-true"), 0, checkpoints)
+    with checkpoints.resuming(trainer, module) as last:
+        trainer.fit(module, data, ckpt_path=last, weights_only=True)
+    return checkpoints
 
 
 @pytest.mark.parametrize(
-    ("options", "best"), [({}, 2), ({"keep_last": True}, 6), ({"validate_first": True}, 0)]
+    ("options", "best"), [({}, 2), ({"keep_last": True}, 6), ({"start_competes": True}, 0)]
 )
 def test_with_a_worsening_metric_last_is_still_the_last_step(options, best):
     module = Worsening(tiny_model())
-    assert fitted(module, **options).best_step == best
+    assert fitted(module, **options).best.step == best
     assert [read_checkpoint(path)["global_step"] for path in (BEST, LAST)] == [best, 6]
     torch.testing.assert_close(module.state_dict(), read_checkpoint(BEST)["state_dict"])
     with Path("metrics.csv").open() as file:
@@ -49,7 +54,9 @@ def test_torchmetrics_agrees_with_the_evaluation():
     scores = one_shot_scores(scorer, held_out.verification)
     scale, offset = fit_logistic(scores)
     expected = summary(scores)["auroc"], judged_right(scale * scores + offset).mean()
-    found = [module.validation_metrics[f"validation/{key}"] for key in ("auroc", "verification")]
+    found = [
+        module.trainer.callback_metrics[f"validation/{key}"] for key in ("auroc", "verification")
+    ]
     assert found == pytest.approx(expected, abs=1e-3)
 
 

@@ -15,7 +15,7 @@ from tests.makers import tiny_model
 from tests.parts import LearnedMargin
 from twincaps.data import Augmentation, Dense, Glyphs, Listed
 from twincaps.training import CouplesDataModule, SiameseModule
-from twincaps.training.fitting import compiled
+from twincaps.training.callbacks import Compiling
 
 SOURCE = Glyphs(2, 2, characters=5, drawers=4)
 
@@ -64,7 +64,8 @@ def test_a_runs_checkpoint_loads_and_evaluate_gives_its_rows(finished_run):
 
 def test_with_no_compiler_a_compiled_function_still_runs():
     with torch._inductor.config.patch({"cpp.cxx": ("no-such-compiler",)}):
-        assert compiled(lambda x: x.sin() + 1)(torch.zeros(2)).tolist() == [1, 1]
+        Compiling().setup(None, module := torch.nn.Softsign(), "fit")
+        assert module(torch.ones(2)).tolist() == [0.5, 0.5]
 
 
 def quiet(**flags):

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from twincaps.reporting.saved_view import save_view
+from twincaps.reporting.dashboard import save_view
 
 
 def dashboard(arguments: Namespace) -> None:

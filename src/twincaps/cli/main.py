@@ -21,6 +21,7 @@ train and evaluate take Hydra overrides, group=option and key=value:
               protonet, backbone
   data        glyphs, omniglot, omniglot_small1, omniglot_small2, omniglot_vinyals,
               mnist, folder
+  task        twin, or one of your own
   couples     dense, dense_small, listed, episodes
   scheduler   one_cycle, cosine, constant
   callbacks   default, early_stopping

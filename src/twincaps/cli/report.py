@@ -7,7 +7,7 @@ from pathlib import Path
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import METRICS, SWEEP_JOBS
-from twincaps.jobs.gathering import gather
+from twincaps.jobs.aggregate import gather
 
 
 def report(arguments: Namespace) -> None:

@@ -19,7 +19,6 @@ from twincaps.formats.run_folder import (
     MODEL,
     RUN_FILES,
     SPLIT,
-    Config,
     files_among,
     is_done,
     read_config,
@@ -29,7 +28,8 @@ from twincaps.formats.run_folder import (
 )
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.processes import run_ranks
-from twincaps.jobs.resolving import FINE_TUNING, training_config, with_overlay
+from twincaps.jobs.resolving import training_config, with_overlay
+from twincaps.jobs.stopping import resumed_run
 from twincaps.jobs.sweep import run_sweep_job
 from twincaps.progress import log
 from twincaps.startup import job_runner
@@ -57,10 +57,14 @@ def train(hydra_config: DictConfig) -> float:
     if config["resume"]:
         with suppress(OSError):
             folder.rmdir()  # Hydra made it; it is empty unless it is the run's own
-        folder, config = _resumed(config)
+        folder, config = resumed_run(config)
         if is_done(folder):
             log.info("%s has already finished.", folder)
             return validation_score(folder)
+        if "task" not in config:
+            from twincaps.books.task import migrated
+
+            write_config(folder, config := migrated(config))
     elif any((folder / name).exists() for name in (MODEL, METRICS, "checkpoints")):
         raise UsageError(
             f"{folder} already holds a run. Go on with it by resume=FOLDER, "
@@ -110,19 +114,3 @@ def _refuse_torchrun() -> None:
         "with MASTER_ADDR, MASTER_PORT and NODE_RANK set if there are several:\n"
         + shlex.join(["python", "train.py", *kept])
     )
-
-
-def _resumed(request: Config) -> tuple[Path, Config]:
-    folder = Path(str(request["resume"])).resolve()
-    config = read_config(folder)
-    new = [
-        o
-        for o in request["overrides"]
-        if o not in config["overrides"] and not o.startswith(("resume=", FINE_TUNING))
-    ]
-    if new:
-        raise UsageError(
-            f"A resumed run keeps its own config, so {' '.join(new)} would have no effect. Leave "
-            "that out. To train on with other settings, begin a new run with `init`."
-        )
-    return folder, config

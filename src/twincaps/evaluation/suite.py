@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 from torch import Tensor
@@ -50,7 +50,7 @@ class Suite:
         if "test" in settings.splits:
             self._add_test(source, limits)
         self.final = self.splits.get((name, "test"), self.validation)
-        self.digests = self._digests()
+        self._is_synthetic, self._digests = source.synthetic, self._final_digests()
 
     def _add_test(self, source: DataSource, limits: Limits) -> None:
         name, preparation, settings = self.name, self.preparation, self.settings
@@ -69,12 +69,23 @@ class Suite:
                 Mnist(), "test", preparation, digits, Limits(), "MNIST"
             )
 
-    @property
-    def asked(self) -> dict[str, object]:
-        """The points of the curves that summaries show."""
-        return {"ways": self.settings.ways, "more_ways": list(self.settings.more_ways)}
+    def _about(self, model: Siamese) -> dict[str, object]:
+        """`ways` and `more_ways` are the points of the curves that summaries show."""
+        return {
+            "ways": self.settings.ways,
+            "more_ways": list(self.settings.more_ways),
+            "model": model.name,
+            "data": self.name,
+            "parameters": model.parameter_count,
+            "preparation": asdict(model.preparation),
+            "synthetic": self._is_synthetic,
+            **self._digests,
+            "fingerprints": {
+                f"{d}/{s}": own.images.fingerprint for (d, s), own in self.splits.items()
+            },
+        }
 
-    def _digests(self) -> dict[str, str]:
+    def _final_digests(self) -> dict[str, str]:
         """Of the final split. They are equal however its pictures were prepared."""
         images = self.final.images
         classes = hashlib.sha256(repr(images.class_names).encode()).hexdigest()[:16]
@@ -82,7 +93,7 @@ class Suite:
 
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""
-        findings = Findings({"data": self.name})
+        findings = Findings(self._about(model))
         for (data, split), held_out in self.splits.items():
             log.info("Evaluating on the %s split of %s", split, data)
             rows = self._split_rows(

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -31,20 +32,19 @@ RUN_FILES = (CONFIG, METRICS, "trials.npz", "metrics.csv", SPLIT, FAILURE, *REPO
 SWEEP_FILES = ("table.md", "table.csv", "table.tex", "results.csv", "comparison.csv", *REPORT_FILES)
 
 
+# The task of a config that names none, as those before 0.3 do.
+TWIN_TASK = {
+    "_target_": "twincaps.jobs.twin_task.TwinTask",
+    "module": {"_target_": "twincaps.training.SiameseModule"},
+    "datamodule": {"_target_": "twincaps.training.CouplesDataModule"},
+    "monitor": "validation/accuracy",
+    "mode": "max",
+}
 # The keys of `data.augmentation` that only one kind of picture has a use for.
 FOR_PHOTOS = ("lighting",)
 FOR_DRAWINGS = (
-    *(
-        "turns",
-        "splice",
-        "thicken",
-        "elongate",
-        "fragments",
-        "neighbours",
-        "dots",
-        "rough",
-        "coarse",
-    ),
+    *("turns", "splice", "thicken", "elongate", "fragments", "neighbours"),
+    *("dots", "rough", "coarse"),
 )
 
 
@@ -80,6 +80,8 @@ def read_config(folder: Path) -> Config:
         ) from error
     if config.get("release") in (None, "0.2.0"):  # the first two releases recorded none
         _migrate(config)
+    if has_twin(config):
+        config.setdefault("task", deepcopy(TWIN_TASK))
     if config.get("init") == FIRST_SHIPPED and (folder / LAST).exists():
         # Its network is that of today's shipped model, and the checkpoint has the weights.
         config |= {"init": SHIPPED, "lost_init": FIRST_SHIPPED}
@@ -98,15 +100,20 @@ def _migrate(config: Config) -> None:
             config |= {"scheduler": {"_target_": "twincaps.training.one_cycle"}, "callbacks": {}}
         if config.get("init") == SHIPPED:
             config["init"] = FIRST_SHIPPED
-    if not is_for_pages(config):
+    if "preparation" in config["data"]:
         config["data"].setdefault("preparation_version", 1)
         if config.get("init"):  # whose file named the model
             held = stored_architecture(model_path(str(config["init"])))
             config["model"]["name"] = held.get("name", config["model"]["name"])
 
 
-def is_for_pages(config: Config) -> bool:
-    return bool(config.get("model", {}).get("name") in ("line_finder", "line_reader"))
+def has_twin(config: Config) -> bool:
+    """Whether its `model` is a Siamese one, with an encoder and a head."""
+    return "head" in config.get("model", {})
+
+
+def run_name(config: Config) -> str:
+    return str(config.get("task", {}).get("name") or config["model"]["name"])
 
 
 def flattened(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from twincaps.files import PathLike, expanded
 
-WEIGHTS = Path(__file__).parents[1] / "weights"
+PACKAGE = Path(__file__).parents[1]
+WEIGHTS = PACKAGE / "weights"
 SHIPPED = "pretrained"
 MODELS = (SHIPPED, "deepcaps2")
 

@@ -1,7 +1,7 @@
 """Refuse the keys that nothing would read. A `_target_`'s own are checked as it is built."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
@@ -12,7 +12,6 @@ from twincaps.formats.run_folder import (
     FOR_PHOTOS,
     Config,
     flattened,
-    is_for_pages,
     typed_keys,
 )
 from twincaps.keys import refuse_unknown
@@ -22,7 +21,7 @@ TRAINING = {
     "": (
         *COMMON,
         *("model", "couples", "loss", "scheduler", "callbacks", "seed", "resume", "init"),
-        *("fine_tuning", "jobs_per_gpu", "search", "steps_by_model"),
+        *("fine_tuning", "jobs_per_gpu", "search", "steps_by_model", "task"),
     ),
     "model": (
         *("name", "height", "width", "encoder", "head", "default_loss", "steps", "optimizer"),
@@ -49,11 +48,8 @@ NEEDED_TO_TRAIN = {
     "jobs_per_gpu",
 }
 NEEDED_TO_EVALUATE = {"model_path"}
-NOT_FOR_PAGES = (
-    *("couples", "evaluation", "loss", "model.height", "model.width", "model.head"),
-    *("model.default_loss", "model.initial_weights"),
-)
 FEEDS = {
+    "task.steps": "trainer.max_steps",
     "model.steps": "trainer.max_steps",
     "data.steps": "trainer.max_steps",
     "fine_tuning.steps": "trainer.max_steps",
@@ -78,15 +74,9 @@ def check_keys(config: DictConfig) -> None:
         refuse_unknown(group, given, known, others)
 
 
-def check_effects(config: Config, chosen: Collection[str]) -> None:
-    """Refuse a key that is known, but that the rest of the config leaves with nothing to do.
-
-    The `chosen` ones were typed, or differ from the defaults.
-    """
+def check_effects(config: Config) -> None:
+    """Refuse a key that is known, but that the rest of the config leaves with nothing to do."""
     flat, typed = flattened(config), typed_keys(config)
-    for key in flat if is_for_pages(config) else ():
-        if key in chosen and key.startswith(NOT_FOR_PAGES):
-            raise UsageError(f"{key} has no effect on {flat['model.name']}. Leave it out.")
     for key in sorted(typed & flat.keys()):
         if cause := _why_idle(key, flat, typed):
             raise UsageError(f"{key} has no effect here, since {cause}.")

@@ -1,29 +1,37 @@
-"""`init` and `model_path` name a file, which supplies the architecture and the preparation."""
+"""`init` and `model_path` name a file, which supplies the architecture. It may lie in W&B."""
 
 from collections.abc import Collection
+from functools import cache
+from pathlib import Path
 
-from twincaps.books.network import network_path
-from twincaps.errors import UsageError
+from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.header import stored_architecture
-from twincaps.formats.run_folder import Config, flattened, is_for_pages
-from twincaps.formats.shipped import model_path
+from twincaps.formats.run_folder import MODEL, Config, flattened, has_twin
+from twincaps.formats.shipped import PACKAGE, SHIPPED, model_path
 from twincaps.privacy import without_folders
 
 ARCHITECTURE = ("encoder", "head", "height", "width", "default_loss", "initial_weights")
 FROM_THE_FILE = (*(f"model.{key}" for key in ARCHITECTURE), "data.preparation")
 
 
+SCHEME = "wandb://"
+
+
+def start_file(config: Config, key: str) -> Path:
+    """A task may ship a `pretrained` of its own, whose path is from the package's folder."""
+    own = config.get("task", {}).get("pretrained")
+    return PACKAGE / own if own and config[key] == SHIPPED else model_path(str(config[key]))
+
+
 def file_settings(config: Config, key: str) -> Config:
     """As a config has them. Nothing, if the file cannot be used: loading it will say why."""
     if config.get(key) is None:
         return {}
-    if is_for_pages(config):
-        held = stored_architecture(network_path(config["model"]["name"], str(config[key])))
+    held = stored_architecture(start_file(config, key))
+    if "model" in config and not has_twin(config):  # the file describes the encoder alone
         encoder = {name: value for name, value in held.items() if name != "format"}
-        is_apt = held and "preparation" not in held
-        target = {"_target_": config["model"]["encoder"].get("_target_")}
-        return {"model": {"encoder": target | encoder}} if is_apt else {}
-    held = stored_architecture(model_path(str(config[key])))
+        target = {"_target_": config["model"].get("encoder", {}).get("_target_")}
+        return {"model": {"encoder": target | encoder}} if held and "head" not in held else {}
     try:
         frame = held["preparation"]
         return {
@@ -57,3 +65,33 @@ def with_file_settings(config: Config, key: str, chosen: Collection[str]) -> Con
     return config | {
         group: config[group] | own for group, own in supplied.items() if group in config
     }
+
+
+def with_artifacts_fetched(config: Config) -> Config:
+    """Each becomes the path of its file, so that a resumed run needs neither W&B nor an alias."""
+    named = [key for key in ("init", "model_path") if str(config.get(key)).startswith(SCHEME)]
+    return config | {key: _fetched(config[key].removeprefix(SCHEME)) for key in named}
+
+
+@cache
+def _fetched(name: str) -> str:
+    import wandb
+    from filelock import FileLock
+
+    from twincaps.data.locations import data_folder
+
+    try:
+        artifact = wandb.Api().artifact(name if ":" in name else f"{name}:latest", type="model")
+        (folder := data_folder() / "wandb" / artifact.digest).mkdir(parents=True, exist_ok=True)
+        # Reports know a model by its file's name.
+        path = folder / f"{artifact.name.partition(':')[0]}-{artifact.version}.safetensors"
+        with FileLock(folder / ".lock"):
+            if not path.exists():
+                artifact.get_entry(MODEL).download(str(folder), skip_cache=True)
+                (folder / MODEL).rename(path)
+    except (wandb.errors.Error, ValueError, KeyError) as error:
+        raise TwincapsError(
+            f"Cannot get the model {name} from W&B: {error}\nName it as "
+            f"{SCHEME}ENTITY/PROJECT/MODEL:VERSION, and log in with `wandb login`."
+        ) from error
+    return str(path.absolute())

@@ -11,8 +11,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -20,10 +19,9 @@ from twincaps.console import command
 from twincaps.errors import Stopped, StoppedAlone, TwincapsError
 from twincaps.formats.run_folder import FAILURE, Config
 from twincaps.jobs.failures import first_to_report, forget_earlier_failure
-from twincaps.jobs.slots import visible_gpus
+from twincaps.jobs.stopping import SIGNALS, noting_signals
 from twincaps.startup import job_runner
 
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SECONDS_TO_FOLLOW = 10  # once a rank has failed, for the others to end by themselves
 SECONDS_TO_RESEND = 5  # a process that is still starting can miss a signal
 
@@ -72,17 +70,6 @@ def _started(folder: Path, environment: Mapping[str, str]) -> BaseProcess:
     process = multiprocessing.Process(target=_train, args=(folder, {**os.environ, **environment}))
     process.start()
     return process
-
-
-@contextmanager
-def noting_signals(*numbers: int) -> Iterator[list[int]]:
-    received: list[int] = []
-    handlers = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def _rank_environments(trainer: Config) -> list[dict[str, str]]:
@@ -139,3 +126,11 @@ def _stop_when_orphaned() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)
+
+
+def visible_gpus() -> list[str]:
+    if (named := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return [name.strip() for name in named.split(",") if name.strip() not in ("", "-1")]
+    import torch
+
+    return [str(number) for number in range(torch.cuda.device_count())]

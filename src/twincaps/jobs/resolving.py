@@ -21,15 +21,14 @@ from twincaps.formats.run_folder import (
     METRICS,
     Config,
     flattened,
-    is_for_pages,
+    has_twin,
     read_config,
     typed_keys,
 )
 from twincaps.formats.shipped import MODELS
-from twincaps.jobs.artifacts import with_artifacts_fetched
+from twincaps.jobs.code_digest import source_digests
 from twincaps.jobs.config_keys import check_effects, check_keys
-from twincaps.jobs.model_keys import with_file_settings
-from twincaps.jobs.sources import source_digests
+from twincaps.jobs.model_keys import with_artifacts_fetched, with_file_settings
 
 FINE_TUNING = "overlay=fine_tuning"
 
@@ -53,11 +52,11 @@ def training_config(composed: DictConfig, overrides: Sequence[str], name: str) -
     if composed.get("init") is not None and FINE_TUNING not in overrides:
         composed = hydra.compose(name, [*overrides, FINE_TUNING])
     config = resolved(composed, overrides)
-    chosen = _chosen(config) if config["init"] is not None or is_for_pages(config) else set()
-    config = with_file_settings(config, "init", chosen)
-    check_effects(config, chosen)
+    if config["init"] is not None:
+        config = with_file_settings(config, "init", _chosen(config))
+    check_effects(config)
     config.pop("fine_tuning", None)
-    if not is_for_pages(config) and "preparation_version" not in config["data"]:
+    if has_twin(config) and "preparation_version" not in config["data"]:
         from twincaps.images.preparation import VERSION  # which waits for SciPy
 
         config["data"]["preparation_version"] = VERSION
@@ -90,7 +89,11 @@ def job_name(config: DictConfig, sweep: Path) -> str:
     """The same settings get the same folder, which is how a sweep finds its finished jobs."""
     keys = [str(key) for key in config if key not in ("hydra", "jobs_per_gpu")]
     settings: Any = OmegaConf.to_container(OmegaConf.masked_copy(config, keys))
-    name = f"{config.model.name}-seed{config.seed}" if "model" in settings else "evaluate"
+    name = (
+        f"{config.get('task', {}).get('name') or config.model.name}-seed{config.seed}"
+        if "model" in settings
+        else "evaluate"
+    )
     name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)
     name, sources = f"{name}-{_digest(settings)}", source_digests(with_artifacts_fetched(settings))
     return f"{name}-{_digest(sources)}" if changed_sources(sweep / name, sources) else name

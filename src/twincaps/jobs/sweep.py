@@ -1,13 +1,16 @@
 """A sweep: finished jobs are skipped, a failed one spares the rest, and reports come last."""
 
 import signal
+import socket
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from filelock import FileLock, Timeout
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf, read_write
 
@@ -29,14 +32,16 @@ from twincaps.formats.run_folder import (
 )
 from twincaps.jobs.follow_up import override, sweep_again
 from twincaps.jobs.plan import PROGRESS, announce_sweep, in_order, note_place, timed
-from twincaps.jobs.processes import SIGNALS, JobFailed, run_ranks
-from twincaps.jobs.requeueing import requeued_when_stopped
+from twincaps.jobs.processes import JobFailed, run_ranks, visible_gpus
 from twincaps.jobs.resolving import changed_sources
-from twincaps.jobs.slots import gpu_slot, visible_gpus
+from twincaps.jobs.stopping import (
+    SIGNALS,
+    STOP,
+    requeued_when_stopped,
+    stop_sweep,
+    sweep_stop_signal,
+)
 from twincaps.progress import log, show_notes
-
-# A launcher may run jobs in other processes or on other machines, and a file reaches them all.
-STOP = ".stop"
 
 
 class Sweep(Callback):
@@ -60,7 +65,7 @@ class Sweep(Callback):
         Sweep.command = "evaluate" if "model_path" in config else "train"
         if Sweep.command == "train":  # evaluations run in this process, and just stop
             for number in SIGNALS:
-                signal.signal(number, lambda number, _: write_whole(folder / STOP, str(number)))
+                signal.signal(number, lambda number, _: stop_sweep(folder, number))
             with command():  # Hydra would turn an error into a warning, and go on
                 announce_sweep(config, folder)
 
@@ -75,7 +80,7 @@ class Sweep(Callback):
         except Stopped as stop:
             if not cls.folder:  # this process does not lead the sweep
                 raise
-            write_whole(cls.folder / STOP, str(stop.exit_code - 128))
+            stop_sweep(cls.folder, stop.exit_code - 128)
             sys.exit(stop.exit_code)
 
     @classmethod
@@ -83,7 +88,7 @@ class Sweep(Callback):
         folder, cls.folder = cls.folder, None
         if folder is None:
             return
-        if number := _stop_signal(folder):
+        if number := sweep_stop_signal(folder):
             log.info("Stopped. To go on: %s", sweep_again(cls.command, folder))
             raise Stopped(number)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -91,7 +96,7 @@ class Sweep(Callback):
         if (folder / PROGRESS).exists() and (folder / SWEEP_JOBS).exists():
             _put_in_order(folder / SWEEP_JOBS, in_order(folder))
         if any(folder.rglob(CONFIG)):
-            from twincaps.jobs.gathering import report_sweep
+            from twincaps.jobs.aggregate import report_sweep
 
             report_sweep(folder)
 
@@ -111,14 +116,14 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str, numb
         write_config(folder, config)
     with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
         jobs.write(f"{folder.resolve().relative_to(sweep)}\n")
-    stopped = partial(_stop_signal, sweep)
+    stopped = partial(sweep_stop_signal, sweep)
     with (
         nullcontext({}) if "Slurm" in launcher else _device(config, sweep) as environment,
         requeued_when_stopped(stopped)
         if "submitit" in launcher
         else nullcontext(stopped) as stop_requested,
     ):
-        if _stop_signal(sweep):
+        if sweep_stop_signal(sweep):
             return
         log.info("Job %s: %s", folder.name, " ".join(config["overrides"]))
         try:
@@ -131,7 +136,7 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str, numb
             log.info("%s was stopped. Running the sweep again goes on with it.", folder.name)
         except Stopped:
             # Hydra would call it an error. The process that leads the sweep has the last word.
-            if not _stop_signal(sweep):
+            if not sweep_stop_signal(sweep):
                 raise
 
 
@@ -159,5 +164,21 @@ def _device(config: Config, sweep: Path) -> AbstractContextManager[dict[str, str
     return gpu_slot(sweep / ".slots", gpus, each) if gpus else nullcontext({})
 
 
-def _stop_signal(sweep: Path) -> int:
-    return int((sweep / STOP).read_bytes()) if (sweep / STOP).exists() else 0
+@contextmanager
+def gpu_slot(folder: Path, gpus: list[str], jobs_per_gpu: int) -> Iterator[dict[str, str]]:
+    """Wait for a free slot, and yield the environment that confines a job to its GPU."""
+    folder.mkdir(exist_ok=True)
+    while True:
+        # Every GPU gets a first job before any gets a second.
+        for slot in range(jobs_per_gpu):
+            for place, gpu in enumerate(gpus):
+                lock = FileLock(folder / f"{socket.gethostname()}-{place}-{slot}.lock")
+                with suppress(Timeout):
+                    lock.acquire(blocking=False)
+                if lock.is_locked:
+                    try:
+                        yield {"CUDA_VISIBLE_DEVICES": gpu}
+                    finally:
+                        lock.release()
+                    return
+        time.sleep(0.2)

@@ -1,8 +1,5 @@
 """Encoders, heads and the model file, in plain torch."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from twincaps.models.encoders.backbone import Backbone
 from twincaps.models.encoders.deepcaps import DeepCaps
 from twincaps.models.encoders.koch import Koch

@@ -1,10 +1,15 @@
-"""Choose the hardware that a model runs on."""
+"""Choose the hardware that a model runs on, and get the best out of a CPU."""
 
-from contextlib import suppress
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import torch
 
 from twincaps.errors import TwincapsError, UsageError
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
@@ -52,3 +57,28 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 def fast_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, which then zeroes it anew at every step.
+
+    That is up to a fifth of a step on the CPU. It holds for the process, so only jobs ask for it.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Adam's mean gradient of a dead unit decays to such a number, and rounding holds it there.
+
+    They can make koch's steps half as long again. A thread takes the setting when it starts, so
+    enter this before torch's first large operation.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

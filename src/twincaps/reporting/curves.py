@@ -151,13 +151,14 @@ def search(series: Sequence[Series]) -> Figure | None:
 CHARTS = (n_way, n_shot, alphabets, mnist, blocks, reliability)
 
 
-def training(history: Path) -> Figure | None:
+def training(history: Path, monitor: str) -> Figure | None:
     if not history.exists():
         return None
     with history.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
+        if not (rows := list(csv.DictReader(file))):
+            return None
     figure = Figure(figsize=(7.5, 2.8), layout="constrained")
-    for axes, key in zip(figure.subplots(1, 2), ("train/loss", "validation/accuracy"), strict=True):
+    for axes, key in zip(figure.subplots(1, 2), ("train/loss", monitor), strict=True):
         logged = [row for row in rows if row.get(key)]
         axes.plot(
             [int(r["step"]) for r in logged], [float(r[key]) for r in logged], ".-", markersize=3

@@ -106,7 +106,7 @@ def _data_set_name(one: Series, others: Sequence[Series]) -> str:
             shortest_tail(path, paths),
             [x for x, own in zip(others, paths, strict=True) if own == path],
         )
-    if not one.finished:
+    if not one.finished or not one.finished[0].rows:
         return name
     rivals = [
         x for x in others if x.finished and (x.runs[0].data, x.split) == (about["data"], one.split)

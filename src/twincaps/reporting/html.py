@@ -23,7 +23,7 @@ def picture_address(picture: Image.Image, kind: str = "PNG") -> str:
     return image_address(encoded(picture, kind), kind)
 
 
-def web_page(template: str, package: str = "twincaps.reporting", **values: object) -> str:
+def web_page(template: str, package: str = "twincaps.reporting", /, **values: object) -> str:
     """The template lies in the package's `templates`, and may extend base.html."""
     return _templates(package).get_template(template).render(values)
 

@@ -16,7 +16,8 @@ SHRINK_TO_FIT = (
 def as_latex(table: Table) -> str:
     """What is the same in every row moves to the caption, so that the table fits a page."""
     columns = {name: cells for name, *cells in zip(*table.lines, strict=True)}
-    caption = f"{table.title}. {table.caption} The best of each column is in bold."
+    caption = f"{table.title}. {table.caption}"
+    caption += " The best of each column is in bold." * bool(table.accuracy_columns)
     for name in ("Data", "Seeds", "Images seen"):
         if len(shared := set(columns.get(name, [])[: len(table.cells)])) == 1:
             caption += f" {name}: {shared.pop()}."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from twincaps.formats.run_folder import FOR_DRAWINGS, FOR_PHOTOS, Config
+from twincaps.formats.run_folder import FOR_DRAWINGS, FOR_PHOTOS, Config, has_twin
 from twincaps.privacy import file_name, without_folders
 
 
@@ -12,7 +12,7 @@ def recipe_of(config: Config, about: Mapping[str, Any]) -> dict[str, str]:
     found = {}
     if frame := about.get("preparation"):
         found["preparation"] = f"{frame_name(**frame)}, version {frame['version']}"
-    if "couples" not in config:  # a model whose training is not known
+    if not has_twin(config) or "scores" in about:  # its training is not known, or not of a twin
         return found
     augmentation = about.get("augmentation", config["data"].get("augmentation", {}))
     is_photo = config["data"].get("preparation") == "photo"

@@ -65,7 +65,9 @@ def write_run_report(run: Run) -> None:
     with matplotlib.rc_context(PAPER_STYLE):  # type: ignore[arg-type]
         figures = _charts(series) | {
             "errors": worst_errors(run.findings),
-            "training": curves.training(run.folder / "metrics.csv"),
+            "training": curves.training(run.folder / "metrics.csv", run.config["task"]["monitor"])
+            if "task" in run.config
+            else None,
         }
         seen = about.get("images_seen")
         files = _with_page(
@@ -76,7 +78,7 @@ def write_run_report(run: Run) -> None:
             + (f"{seen:,} images seen in training. " if seen else "")
             + f"{about.get('hardware', '')}.",
             lines=summary_lines(run.findings),
-            text_columns=("split", "protocol"),
+            text_columns=("split", "protocol", "score"),
             config=yaml.safe_dump(without_folders(run.config), sort_keys=False, allow_unicode=True),
         )
     for name, content in files.items():

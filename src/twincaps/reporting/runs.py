@@ -21,6 +21,7 @@ from twincaps.formats.run_folder import (
     flattened,
     read_config,
     run_marks,
+    run_name,
 )
 from twincaps.privacy import text_without_folders
 from twincaps.reporting.recipes import recipe_of
@@ -67,7 +68,7 @@ class Run:
     def model(self) -> str:
         if self.findings:
             return str(self.findings.about["model"])
-        return str(self.config.get("model", {}).get("name", self.folder.name))
+        return run_name(self.config) if "model" in self.config else self.folder.name
 
     @property
     def data(self) -> str:

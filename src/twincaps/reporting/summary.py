@@ -11,6 +11,11 @@ SHOWN_BASELINES = {"before": "before", "pixels": "pixels", "hausdorff": "Hausdor
 
 def summary_lines(findings: Findings) -> list[list[str]]:
     """A header, then one line for each protocol and split, with the baselines beside it."""
+    if scores := findings.about.get("scores"):  # of a task that meets no trials
+        return [
+            ["split", "score", "value"],
+            *([*k.rpartition("/")[::2], f"{v:.4g}"] for k, v in scores.items()),
+        ]
     rows = headline_rows(findings)
     shown = [name for name in SHOWN_BASELINES if findings.select(baseline=name)]
     lines = [
@@ -82,6 +87,8 @@ def headline_rows(findings: Findings) -> list[Row]:
 
 def final_metrics(findings: Findings) -> dict[str, float]:
     """For loggers. The validation score is the kept checkpoint's, which a sweep searches on."""
+    if scores := findings.about.get("scores"):
+        return {f"final/{name}": score for name, score in scores.items()}
     found = {}
     for row in headline_rows(findings):
         section = row["split"] if row["data"] == findings.about["data"] else row["data"]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from twincaps.formats.metrics import QUARTERS, Row
 from twincaps.formats.results import RECIPE
 from twincaps.reporting import published
@@ -43,6 +45,7 @@ class Table:
     baselines: list[Cells]
     published: list[Cells]
     data_sets: list[str]
+    scores: tuple[str, ...] = ()  # the columns that a task of one's own logged
 
     @classmethod
     def of(cls, series: Sequence[Series], title: str) -> "Table":
@@ -52,7 +55,8 @@ class Table:
         parts = [list(cells), [*_baselines(done)], [*_published(done)]]
         if len(data_sets := list(dict.fromkeys(one.source for one in done))) > 1:
             parts = [_across(rows, data_sets) for rows in parts]
-        return cls(title, list(records), parts[0], parts[1], parts[2], data_sets)
+        scores = tuple(name for x in done for f in x.finished for name in f.about.get("scores", ()))
+        return cls(title, list(records), parts[0], parts[1], parts[2], data_sets, scores)
 
     @property
     def columns(self) -> list[str]:
@@ -72,7 +76,7 @@ class Table:
         return [
             x
             for x in self.columns
-            if x.rpartition(OF_SET)[2] not in FIRST + LAST + BESIDE_VERIFICATION
+            if x.rpartition(OF_SET)[2] not in FIRST + LAST + BESIDE_VERIFICATION + self.scores
         ]
 
     @property
@@ -88,9 +92,15 @@ class Table:
 
     @property
     def caption(self) -> str:
-        cells = " ".join(row.get(name, "") for row in self.cells for name in self.accuracy_columns)
+        cells = " ".join(
+            row.get(name, "")
+            for row in self.cells
+            for name in self.columns
+            if name not in FIRST + LAST and not name.endswith(BESIDE_VERIFICATION)
+        )
         notes = {
-            "Accuracy in percent.": True,
+            "Accuracy in percent.": self.accuracy_columns,
+            "Scores are as the module logged them.": self.scores,
             "± is the standard deviation over seeds.": "±" in cells,
             "In brackets is the 95% interval.": "(" in cells,
             "Published: the chapter's verification accuracy, not measured here.": any(
@@ -135,6 +145,11 @@ def _row(one: Series, unlike: Sequence[str]) -> tuple[dict[str, Any], Cells]:
         if one.more_ways and rows[0].get("protocol") == "between":  # as the few-shot literature has
             low, high = (statistics.mean(row[end] for row in rows) for end in ("low", "high"))
             cells[name] += f" ({interval_text(low, high, between='–')})"
+    for name in dict.fromkeys(name for f in done for name in f.about.get("scores", ())):
+        values = [f.about["scores"][name] for f in done if name in f.about.get("scores", ())]
+        spread = float(np.std(values, ddof=1)) if len(values) > 1 else None
+        record |= {name: float(np.mean(values)), f"{name}_std": spread}
+        cells[name] = f"{record[name]:.4g}" + ("" if spread is None else f" ± {spread:.2g}")
     if one.more_ways and (frame := done[0].about.get("preparation")):
         record["preparation"] = cells["Preparation"] = frame_name(**frame)
     for key in filter(one.recipe.__contains__, unlike):
@@ -229,7 +244,7 @@ def _headlines(one: Series, **wanted: object) -> dict[str, list[Row]]:
     for each in one.by("protocol", protocol="retrieval", **wanted).values():
         for name, key in RETRIEVAL.items():
             found[name] = [row | {"accuracy": row[key]} for row in each]
-    if one.runs[0].is_trial and not wanted:
+    if one.runs[0].is_trial and not wanted and one.finished[0].rows:
         scores = [{"accuracy": f.about["validation_score"]} for f in one.finished]
         found = {"search score": scores} | found
     return found

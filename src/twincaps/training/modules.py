@@ -31,12 +31,13 @@ from twincaps.training.objectives import (
     on_couples,
     on_embeddings,
 )
-from twincaps.training.saved_arguments import name_of, not_stored
 from twincaps.training.scheduled import (
     DEFAULT_OPTIMIZER,
     OptimizerFactory,
     ScheduledModule,
     SchedulerFactory,
+    name_of,
+    not_stored,
 )
 from twincaps.training.schedules import one_cycle
 
@@ -86,7 +87,7 @@ class _Module(ScheduledModule):
 
     def validation_step(self, batch: Share | Couples, batch_idx: int) -> None:
         if isinstance(batch, Share):
-            self.validation_metrics = self._judged(batch, "validation")
+            self._judged(batch, "validation")
         else:
             self._verified(self._as_batch(batch), "validation")
 
@@ -127,7 +128,7 @@ class _Module(ScheduledModule):
         }
         self.log_dict(metrics, batch_size=len(target), sync_dist=True)
 
-    def _judged(self, share: Share, split: str) -> dict[str, float]:
+    def _judged(self, share: Share, split: str) -> None:
         images, own = share.held_out.images, slice(share.rank, None, share.ranks)
         embeddings = torch.zeros(len(images), self.model.embedding_size, device=self.device)
         embeddings[own] = self.model.embed(images.subset(np.arange(len(images))[own]).chunks(256))
@@ -135,9 +136,7 @@ class _Module(ScheduledModule):
         embeddings = self.trainer.strategy.reduce(embeddings, reduce_op="sum")
         with torch.autocast(self.device.type, enabled=False):
             found = self.judge(embeddings, share.held_out)
-        metrics = {f"{split}/{name}": value for name, value in found.items()}
-        self.log_dict(metrics, batch_size=1)
-        return metrics
+        self.log_dict({f"{split}/{name}": value for name, value in found.items()}, batch_size=1)
 
 
 class SiameseModule(_Module):

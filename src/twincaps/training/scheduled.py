@@ -1,18 +1,21 @@
-"""A LightningModule's optimiser, and a schedule that moves at every step."""
+"""A module's optimiser and its schedule, which a checkpoint remembers in plain values."""
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import torch
 from lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, optim
 from torch.optim import AdamW, Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
 from twincaps.errors import UsageError
-from twincaps.training.saved_arguments import described, restored
+from twincaps.models.muon import Muon
+from twincaps.training.schedules import constant, cosine, one_cycle
 
 SCORE = "validation/accuracy"
 
@@ -20,6 +23,9 @@ SCORE = "validation/accuracy"
 OptimizerFactory = Callable[..., Optimizer] | Mapping[str, Any]
 SchedulerFactory = Callable[..., LRScheduler] | Mapping[str, Any]
 DEFAULT_OPTIMIZER = partial(AdamW, lr=3e-3, weight_decay=0.05)
+
+
+Factory = Callable[..., Any]
 
 
 def make_schedule(
@@ -46,7 +52,6 @@ class ScheduledModule(LightningModule):
     ) -> None:
         super().__init__()
         self.model, self._optimizer, self._scheduler = model.train(), optimizer, scheduler
-        self.validation_metrics: dict[str, float] = {}
         self.saved_arguments: dict[str, Any] = {
             "model": model.architecture,
             "optimizer": described(optimizer),
@@ -85,3 +90,45 @@ class ScheduledModule(LightningModule):
             optimizer._step_supports_amp_scaling = False  # type: ignore[attr-defined]
         schedule = make_schedule(restored("scheduler", self._scheduler), optimizer, max(1, steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+def name_of(part: object) -> str:
+    part = part.func if isinstance(part, partial) else part
+    named: Any = part if hasattr(part, "__qualname__") else type(part)
+    return f"{named.__module__}.{named.__qualname__}"
+
+
+_TORCHS_OWN = [
+    part
+    for part in (*vars(optim).values(), *vars(optim.lr_scheduler).values())
+    if isinstance(part, type) and issubclass(part, optim.Optimizer | optim.lr_scheduler.LRScheduler)
+]
+KNOWN: dict[str, Any] = {
+    name_of(part): part for part in (Muon, constant, cosine, one_cycle, *_TORCHS_OWN)
+}
+
+
+def described(factory: Factory | Mapping[str, Any]) -> dict[str, Any]:
+    """Its `name`, and its `arguments` if those are enough to make it again."""
+    if isinstance(factory, Mapping):
+        return dict(factory)
+    name, bound = name_of(factory), partial(factory)
+    if name in KNOWN and not bound.args:
+        with suppress(TypeError):
+            return {"name": name, "arguments": json.loads(json.dumps(bound.keywords))}
+    return {"name": name}
+
+
+def restored(role: str, factory: Factory | Mapping[str, Any]) -> Factory:
+    if not isinstance(factory, Mapping):
+        return factory
+    if "arguments" not in factory or factory["name"] not in KNOWN:
+        raise not_stored(role, factory["name"])
+    return partial(KNOWN[factory["name"]], **factory["arguments"])
+
+
+def not_stored(role: str, name: str) -> UsageError:
+    return UsageError(
+        f"This checkpoint was trained with {name}, which it cannot store. "
+        f"Pass it again: load_from_checkpoint(path, {role}=...)."
+    )

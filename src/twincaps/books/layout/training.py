@@ -135,8 +135,7 @@ class LineFinderModule(ScheduledModule):
 
     def on_validation_epoch_end(self) -> None:
         shared, marked = self._pixels.tolist()
-        self.validation_metrics = {SCORE: shared / max(1, marked)}
-        self.log_dict(self.validation_metrics)
+        self.log(SCORE, shared / max(1, marked))
 
 
 def _marking_loss(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:

@@ -120,8 +120,7 @@ class LineReaderModule(ScheduledModule):
         self._right.append(logits.mean(1).argmax(1) == classes)
 
     def on_validation_epoch_end(self) -> None:
-        self.validation_metrics = {SCORE: torch.cat(self._right).float().mean().item()}
-        self.log_dict(self.validation_metrics)
+        self.log(SCORE, torch.cat(self._right).float().mean().item())
 
 
 def _read_by_the_others(columns: Columns, batch: LineBatch) -> tuple[Tensor, Tensor]:

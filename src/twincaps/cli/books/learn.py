@@ -11,8 +11,7 @@ from twincaps.books.reading.reader_file import reader_bytes
 from twincaps.formats.output_record import Source, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.shipped import model_path
-from twincaps.models.allocator import keep_freed_memory
-from twincaps.models.devices import pick_device
+from twincaps.models.devices import keep_freed_memory, pick_device
 from twincaps.reporting.escaping import for_terminal
 
 

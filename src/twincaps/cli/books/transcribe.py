@@ -31,7 +31,7 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.formats.output_record import contents
 from twincaps.formats.outputs import OutputFile
-from twincaps.models.allocator import keep_freed_memory
+from twincaps.models.devices import keep_freed_memory
 from twincaps.progress import log, progress_bar
 from twincaps.recognition.index import Index
 from twincaps.reporting.escaping import for_terminal

@@ -24,8 +24,7 @@ from twincaps.books.workspace.readings import Readings
 from twincaps.books.workspace.storage.database import Database
 from twincaps.books.workspace.storage.folder import Folder
 from twincaps.books.workspace.storage.records import Contents
-from twincaps.models.allocator import keep_freed_memory
-from twincaps.models.devices import pick_device
+from twincaps.models.devices import keep_freed_memory, pick_device
 from twincaps.models.model_file import load_model
 
 PAUSE, SETTLED = 0.3, 2.0  # seconds: between two looks, and with no change before it learns

@@ -13,17 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from twincaps.formats.output_record import contents
-from twincaps.formats.run_folder import is_for_pages
-from twincaps.formats.shipped import model_path
+from twincaps.formats.run_folder import TWIN_TASK, has_twin
 from twincaps.images.listing import file_stamp
-from twincaps.jobs.model_keys import file_settings
+from twincaps.jobs.model_keys import file_settings, start_file
 
 VERSIONED = ("twincaps", "torch", "lightning")  # metrics.json has their versions
 OURS = Path(__file__).parents[2]
 # What a network computes, and what it learns from. The data has a fingerprint of its own.
 FOLLOWED = ("twincaps.models", "twincaps.training", "twincaps.data.batches")
 LOSSES = ("twincaps.training.objectives.objective_of", "twincaps.models.losses.margin")
-AUGMENTATION = "twincaps.data.Augmentation"
+AUGMENTATION, ANY_TASK = "twincaps.data.Augmentation", "twincaps.jobs.task.Task"
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
 
@@ -33,21 +32,22 @@ Names = tuple[dict[str, str], dict[str, list[tuple[str, set[str]]]]]
 
 def source_digests(settings: Mapping[str, Any]) -> dict[str, str]:
     """For each `_target_`, the losses, the augmentation, and the file that the run begins from."""
-    config = {
-        key: own for key, own in settings.items() if key not in ("logger", "hydra", "training")
-    }
+    config = {k: v for k, v in settings.items() if k not in ("logger", "hydra", "training")}
+    is_twin = has_twin(config)
     for key in ("init", "model_path"):
-        config["model"] = config.get("model", {}) | file_settings(config, key).get("model", {})
-    targets = set(_targets(config))
+        if supplied := file_settings(config, key):
+            config["model"] = config.get("model", {}) | supplied["model"]
+    # These reach every encoder. What they add to a run is in the losses and the augmentation.
+    targets = set(_targets(config)) - {*_targets(TWIN_TASK), ANY_TASK}
     digests = {}
     for target in sorted(each for each in targets if _package(each) not in VERSIONED):
         digests[target], imported = _outside_source(target)
         targets |= imported
     ours = {each: own for each in sorted(targets) if (own := _our_source(each))}
-    if "model" in settings and not is_for_pages(config):
+    if is_twin:
         ours |= {"loss": [*map(_our_source, LOSSES)], "augmentation": _our_source(AUGMENTATION)}
-        if config["init"] is not None:
-            ours["init"] = sorted(contents([model_path(str(config["init"]))]))
+    if config.get("init") is not None:
+        ours["init"] = sorted(contents([start_file(config, "init")]))
     return digests | {name: _digest(source) for name, source in ours.items()}
 
 
@@ -59,6 +59,8 @@ def _our_source(target: str) -> list[Any]:
     """The definitions that it reaches, so that editing one encoder leaves the others' runs be."""
     seen: set[str] = set()
     found: set[str] = set()
+    own = ".".join(target.split(".")[:2])
+    followed = FOLLOWED if own == "twincaps.data" else (*FOLLOWED, own)
     pending = [target] if _package(target) == "twincaps" else []
     while pending:
         if (dotted := pending.pop()) in seen:
@@ -68,7 +70,7 @@ def _our_source(target: str) -> list[Any]:
         imported, defined = _names_in(module)
         if name in imported:
             pending.append(imported[name])
-        elif module.startswith(FOLLOWED):
+        elif module.startswith(followed):
             for source, used in (*defined[name], *defined[""]):
                 found.add(source)
                 for first, dot, rest in (each.partition(".") for each in used):

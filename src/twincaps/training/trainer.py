@@ -1,24 +1,39 @@
 """The `trainer` group: where a job runs, in what precision, and with which of Lightning's flags."""
 
+import logging
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import torch
-from lightning import Trainer
+from lightning import Callback, Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from twincaps.errors import UsageError
 from twincaps.keys import refuse_unknown_arguments
-from twincaps.models.devices import has_fast_bfloat16
-from twincaps.training.callbacks.pacing import LOG_EVERY_STEPS
+from twincaps.models.devices import check_gpu, has_fast_bfloat16, keep_freed_memory
+from twincaps.progress import log
+from twincaps.training.callbacks import (
+    LOG_EVERY_STEPS,
+    Compiling,
+    Divergence,
+    Progress,
+    Seeding,
+    Validations,
+)
+from twincaps.training.checkpoints import Checkpoints, WholeCheckpointIO
+from twincaps.training.history import History
 
 CHOICES = {
     "accelerator": ("auto", "cpu", "gpu", "cuda"),
     "strategy": ("single", "ddp", "ddp_find_unused_parameters_true"),
     "precision": ("auto", "32-true", "bf16-mixed", "16-mixed", "32"),
 }
+PROFILE_LINES = 20
 FEWEST_LOGS = 10  # so that a short run has a curve
 REFUSED = {
     key: reason
@@ -40,6 +55,16 @@ REFUSED = {
     }.items()
     for key in keys.split()
 }
+
+# Lightning's warnings that are about this loop, or about Lightning itself, and never a user's part.
+NOISE = (
+    r"`isinstance\(treespec, LeafSpec\)` is deprecated",
+    r"It is recommended to use `self\.log\('validation/(accuracy|verification|auroc)'",
+    r"The number of training batches \(1\) is smaller than the logging interval",
+    r"You're resuming from a checkpoint that ended before the epoch ended",
+    r"GPU available but not used",  # as the config asked
+    r"The `srun` command is available",  # one task on each node starts its ranks
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +125,19 @@ class TrainerSettings:
     def ranks(self) -> int:
         return self.processes * self.num_nodes
 
+    @property
+    def leads(self) -> bool:
+        return self.ranks == 1 or is_first_rank(self.num_nodes)
+
+    def ready_hardware(self) -> None:
+        if self.device.type == "cuda":
+            rank = int(os.environ.get("LOCAL_RANK", "0")) if self.ranks > 1 else 0
+            check_gpu(torch.device("cuda", rank))
+            return
+        keep_freed_memory()
+        if self.processes > 1:
+            torch.set_num_threads(max(1, torch.get_num_threads() // self.processes))
+
     def lightning_arguments(self) -> dict[str, Any]:
         fastest = "bf16-mixed" if has_fast_bfloat16(self.device) else "32-true"
         plugins = self.flags.get("plugins") or []
@@ -134,3 +172,81 @@ class TrainerSettings:
                 "set on each node."
             )
         return LightningEnvironment()
+
+
+def is_first_rank(nodes: int) -> bool:
+    """Whether this process will be rank 0, which is needed before Lightning can say."""
+    node = os.environ.get("SLURM_NODEID") or os.environ.get("NODE_RANK") or "0"
+    return (node == "0" or nodes == 1) and os.environ.get("LOCAL_RANK", "0") == "0"
+
+
+def new_trainer(
+    settings: TrainerSettings,
+    seed: int,
+    checkpoints: Checkpoints,
+    callbacks: Sequence[Callback] = (),
+    loggers: Sequence[Logger] = (),
+) -> Trainer:
+    _quieten_lightning()
+    folder, arguments = checkpoints.folder, settings.lightning_arguments()
+    arguments["plugins"].append(WholeCheckpointIO())
+    own = [
+        Seeding(seed),
+        Validations(settings.validations),
+        Divergence(),
+        Progress(checkpoints.monitor),
+    ]
+    start_competes = checkpoints.start_competes or not settings.max_steps
+    try:
+        return Trainer(
+            **arguments,
+            default_root_dir=folder,
+            # The checkpoints come last, so that they hold the others' state after this step.
+            callbacks=[*own, *[Compiling()] * settings.compile, *callbacks, *checkpoints.callbacks],
+            logger=[History(folder / "metrics.csv", checkpoints.first_step), *loggers],
+            num_sanity_val_steps=-1 if start_competes and not checkpoints.first_step else 0,
+            val_check_interval=1,
+            check_val_every_n_epoch=None,
+        )
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise UsageError(f"The `trainer` settings do not work: {error}") from error
+
+
+def scoring_trainer(settings: TrainerSettings) -> Trainer:
+    """On one device, so that no sample counts twice, and in full precision."""
+    return Trainer(
+        accelerator=settings.device.type,
+        devices=1,
+        plugins=[LightningEnvironment()],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+    )
+
+
+def training_record(trainer: Trainer, checkpoints: Checkpoints) -> dict[str, Any]:
+    """What metrics.json says of the training. A DataModule may offer the last two."""
+    for profile in sorted(checkpoints.folder.glob("fit-profile*.txt")):
+        costliest = profile.read_text("utf-8").splitlines()[:PROFILE_LINES]
+        log.info("%s\nThe whole profile is in %s.", "\n".join(costliest), profile)
+    (progress,) = (each for each in trainer.callbacks if isinstance(each, Progress))  # type: ignore[attr-defined]
+    data = trainer.datamodule  # type: ignore[attr-defined]
+    images = getattr(data, "images_a_step", None)
+    return {
+        "train_seconds": progress.seconds,
+        "steps": trainer.global_step,
+        "best_step": checkpoints.best.step,
+        "validation_score": checkpoints.best.score,
+        "ranks": trainer.world_size,
+        "precision": str(trainer.precision),
+        "images_seen": images and images * trainer.global_step,
+        "train_fingerprint": getattr(data, "fingerprint", ""),
+    }
+
+
+def _quieten_lightning() -> None:
+    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # it was asked for
+    for message in NOISE:
+        warnings.filterwarnings("ignore", message)

@@ -13,11 +13,11 @@ from twincaps.privacy import shown_overrides
 from twincaps.progress import log
 from twincaps.reporting.claims import verdict_lines
 from twincaps.reporting.comparison import TEXT_COLUMNS, Comparison
-from twincaps.reporting.dashboard import log_sweep
 from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.report import sweep_report
 from twincaps.reporting.runs import Series, find_runs, title_of
 from twincaps.reporting.table import Table, markdown_table
+from twincaps.reporting.wandb import log_sweep
 
 
 def report_sweep(folder: Path) -> None:

@@ -1,1 +1,0 @@
-"""Callbacks, one job each."""
