@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 SLOW := jobs cli/test_train.py training/test_ranks.py recognition/test_onnx.py \
-	browser project/test_install.py project/test_docs.py
+	books/browser books/test_docs.py project/test_install.py project/test_docs.py
 
 .PHONY: demo quick test lint setup
 
@@ -14,8 +14,9 @@ demo: .venv/core
 quick: setup
 	TWINCAPS_DATA= $(PYTEST) $(addprefix --ignore=tests/,$(SLOW))
 
+# FLAGS=--ignore=tests/books leaves out the book reader.
 test: setup
-	$(PYTEST)
+	$(PYTEST) $(FLAGS)
 
 lint: setup
 	$(BIN)/ruff check .

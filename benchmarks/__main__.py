@@ -6,7 +6,6 @@ import torch
 from benchmarks import (
     chapter,
     koch,
-    pages,
     prediction,
     references,
     routing,
@@ -14,6 +13,7 @@ from benchmarks import (
     step,
     time_to_accuracy,
 )
+from benchmarks.books import pages
 from benchmarks.measuring import DEVICE, compare
 
 COMPARISONS = {

@@ -44,7 +44,7 @@ def run(model: str, *overrides: str) -> float:
 
 def operations_per_image(name: str) -> float:
     """Of the encoder, forward and backward, by the direct sums. A fast path may need fewer."""
-    from tests.makers import shipped_model
+    from tests.support.makers import shipped_model
 
     model = shipped_model(name).to("meta")
     with FlopCounterMode(display=False) as counter:

@@ -5,7 +5,7 @@ python -m benchmarks.forms [MODEL_FILE]
 
 import sys
 
-from tests.forms import FORMS, LabelCheck
+from tests.support.forms import FORMS, LabelCheck
 from twincaps.data import Omniglot
 from twincaps.models import load_model
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.measuring import REHEARSAL
-from tests.hiding import moves
+from tests.support.hiding import moves
 from twincaps.data import Omniglot
-from twincaps.data.shrinking import Limits
 from twincaps.evaluation.claims import EDITS, Changes, small_changes
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.scoring import ModelScorer, embed_images
 from twincaps.evaluation.settings import EvaluationSettings
+from twincaps.keys import Limits
 from twincaps.models import load_model
 
 COUPLES, TRIALS = (2, 18) if REHEARSAL else (40, 1800)

@@ -19,7 +19,7 @@ class Job:
     data: "CouplesDataModule"
 
     def __init__(self, *overrides: str) -> None:
-        from tests.makers import config_of
+        from tests.support.makers import config_of
         from twincaps.jobs.task import Task
         from twincaps.training.trainer import TrainerSettings
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from tests.makers import config_of
+from tests.support.makers import config_of
 from twincaps.jobs.instantiate import factory
 from twincaps.jobs.twin_task import new_model
 

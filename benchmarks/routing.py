@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.measuring import DEVICE, ON_GPU, Comparison, median_seconds
-from tests import textbook
+from tests.support import textbook
 from twincaps.models import Routing
 
 BATCH = 1024 if ON_GPU else 64

@@ -6,7 +6,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from tests.harness import BLANK_FIGURES, TINY, blank_figures, call
+from tests.support.harness import BLANK_FIGURES, TINY, blank_figures, call
 
 settings.register_profile(
     "quick",

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from twincaps._version import __version__
 from twincaps.errors import TwincapsError
 from twincaps.startup import lazy_names
 
@@ -10,10 +11,9 @@ if TYPE_CHECKING:
     from twincaps.books.reading.reader import Reader
     from twincaps.books.transcribing import transcribe
     from twincaps.books.transcription import Line, Symbol, Transcription
-    from twincaps.evaluation.one_call import evaluate
+    from twincaps.evaluation.suite import evaluate
     from twincaps.recognition.recognizer import Explanation, Match, Prediction, Recognizer
 
-__version__ = "0.3.0"
 __all__ = [
     "Explanation",
     "Line",
@@ -32,7 +32,7 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
-        "evaluation.one_call": "evaluate",
+        "evaluation.suite": "evaluate",
         "recognition.recognizer": "Explanation Match Prediction Recognizer",
         "books.learning.learner": "learn",
         "books.reading.reader": "Reader",

@@ -1,11 +1,13 @@
-"""A key takes effect, or is refused with the nearest known one."""
+"""A key takes effect or is refused, and a default shrinks to fit a small data set."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
 from twincaps.errors import UsageError
+from twincaps.progress import log
 
 
 def nearest(key: str, known: Iterable[str]) -> str:
@@ -40,3 +42,21 @@ def refuse_unknown_arguments(
     parameters = inspect.signature(target).parameters
     if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
         refuse_unknown(group, given, [*parameters, *also])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """A default shrinks to fit, with a note. A setting that the user typed is an error."""
+
+    typed: Collection[str] = ()
+
+    def fit(self, key: str, wanted: int, available: int, where: str) -> int:
+        if wanted <= available:
+            return wanted
+        if key in self.typed:
+            raise UsageError(
+                f"{key}={wanted} is more than {where} allows, which is {available}. "
+                f"Set {key}={available}, or add data."
+            )
+        log.info("Note: %s shrinks from %d to %d to fit %s.", key, wanted, available, where)
+        return available

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests import forms
-from tests.harness import call, twincaps
-from tests.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
+from tests.support import forms
+from tests.support.harness import call, twincaps
+from tests.support.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
 from twincaps.data.sources.glyphs import draw_glyph
 from twincaps.models import load_model, save_model
 

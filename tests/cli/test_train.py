@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from tests.harness import BARE, FEW_GLYPHS, SHORT, TINY, call, metrics, rows, run
-from tests.makers import MODELS, class_folders, shipped_model
+from tests.support.harness import BARE, FEW_GLYPHS, SHORT, TINY, call, metrics, rows, run
+from tests.support.makers import MODELS, class_folders, shipped_model
 from twincaps import Recognizer
 from twincaps.data import Omniglot
 from twincaps.models import load_model

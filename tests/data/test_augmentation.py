@@ -6,8 +6,8 @@ from scipy.ndimage import label
 from twincaps.data import Augmentation
 from twincaps.data.batches.augmentation import draw_noise
 from twincaps.data.batches.warping import affine_grid
-from twincaps.images.framing import HALF_WIDTH
 from twincaps.images.planes import moments
+from twincaps.images.preparation import HALF_WIDTH
 
 SHAPE = (40, 3, 2)
 

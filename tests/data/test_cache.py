@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.makers import glyph, save_glyph
+from tests.support.makers import glyph, save_glyph
 from twincaps.data import Preparation, Sample
 from twincaps.data.cache import prepare_samples
-from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import PagesLeft
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.images import workers
+from twincaps.keys import Limits
 
 INK = Preparation("ink", 16, 16)
 EXPECTED = INK.stacked(glyph(character) for character in range(6))

@@ -7,11 +7,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.makers import image_set
+from tests.support.makers import image_set
 from twincaps.data import Dense, Listed
 from twincaps.data.batches.batch import Batch
-from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
+from twincaps.keys import Limits
 
 SIZES = st.lists(st.integers(1, 6), min_size=2, max_size=7).filter(lambda sizes: max(sizes) > 1)
 

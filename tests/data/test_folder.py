@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.makers import add_litter, class_folders, save_glyph
+from tests.support.makers import add_litter, class_folders, save_glyph
 from twincaps.data import Folder, Preparation
 from twincaps.data.sources.manifest import read_manifest
 from twincaps.errors import TwincapsError

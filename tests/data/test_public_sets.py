@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from tests.makers import add_litter
+from tests.support.makers import add_litter
 from twincaps.data import Glyphs, Mnist, Omniglot
 from twincaps.data.sources.mnist import parse_idx
 from twincaps.data.sources.omniglot import parse_run_labels

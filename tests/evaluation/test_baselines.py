@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from tests.harness import FEW_GLYPHS, call, rows
-from tests.makers import image_set
+from tests.support.harness import FEW_GLYPHS, call, rows
+from tests.support.makers import image_set
 from twincaps.evaluation import baselines
 
 

@@ -8,18 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from tests.harness import rows
-from tests.makers import glyph
+from tests.support.harness import rows
+from tests.support.makers import glyph
 from twincaps.data import Glyphs, Preparation
-from twincaps.data.shrinking import Limits
 from twincaps.evaluation import claims, sensitivity
-from twincaps.evaluation.differences import Counts
 from twincaps.evaluation.embeddings import pose_responses, t_sne
 from twincaps.evaluation.held_out import HeldOut
+from twincaps.evaluation.intervals import Counts
 from twincaps.evaluation.scoring import ModelScorer, embed_images
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.formats.metrics import QUARTERS
 from twincaps.images.edits import KINDS, edited_alike
+from twincaps.keys import Limits
 from twincaps.models import Cosine, Siamese
 
 FRAME = Preparation("ink", 48, 48)

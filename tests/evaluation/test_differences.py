@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from twincaps.evaluation.differences import Counts, interval, paired_interval
+from twincaps.evaluation.intervals import Counts, interval, paired_interval
 
 REPEATS = 1000
 

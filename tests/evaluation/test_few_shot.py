@@ -8,16 +8,16 @@ from pytorch_metric_learning.utils.accuracy_calculator import AccuracyCalculator
 from pytorch_metric_learning.utils.inference import CustomKNN
 from torch.nn.functional import cross_entropy, normalize
 
-from tests.makers import image_set, shipped_model
+from tests.support.makers import image_set, shipped_model
 from twincaps.data import Episodes, OmniglotVinyals
 from twincaps.data.batches.batch import Batch
-from twincaps.data.shrinking import Limits
 from twincaps.evaluation import protocols
 from twincaps.evaluation.held_out import HeldOut
-from twincaps.evaluation.ranking import ranking_quality
+from twincaps.evaluation.protocols import ranking_quality
 from twincaps.evaluation.scoring import ModelScorer
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.images.decoding import decode
+from twincaps.keys import Limits
 from twincaps.models import SquaredDistance, losses
 from twincaps.training.objectives import on_prototypes
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.makers import image_set
+from tests.support.makers import image_set
 from twincaps.data import Omniglot
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.evaluation import baselines

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
-from tests.makers import glyph, tiny_model
-from tests.parts import Dropping
+from tests.support.makers import glyph, tiny_model
+from tests.support.parts import Dropping
 from twincaps import Recognizer, TwincapsError
-from twincaps.books.network import network_path
 from twincaps.data import Preparation
 from twincaps.formats.shipped import model_path
 from twincaps.models import LocalMatching, Siamese, load_model, save_model
@@ -139,17 +138,15 @@ def test_damage_anywhere_in_saved_references_is_refused(place):
             Recognizer.load("saved.safetensors")
 
 
-@pytest.mark.parametrize(
-    ("path", "most"), [(model_path(None), 10**7), (network_path("line_finder", None), 2e6)]
-)
-def test_the_shipped_models_are_small_and_in_half_precision(path, most):
-    assert path.stat().st_size < most
+@pytest.mark.parametrize("name", ["pretrained", "deepcaps2"])
+def test_the_shipped_models_are_small_and_in_half_precision(name):
+    assert (path := model_path(name)).stat().st_size < 10**7
     assert {t.dtype for t in load_file(path).values() if t.is_floating_point()} == {torch.float16}
 
 
 def test_a_file_that_an_encoder_starts_from_goes_into_the_model_file():
     torch.save(Dropping(8, 8).state_dict(), "start.pt")
-    encoder = {"_target_": "tests.parts.Dropping", "weights": "start.pt"}
+    encoder = {"_target_": "tests.support.parts.Dropping", "weights": "start.pt"}
     model = Siamese("m", Preparation("ink", 8, 8), encoder, {"_target_": "twincaps.models.Cosine"})
     torch.nn.init.normal_(model.encoder[2].weight)
     save_model(model, "first.safetensors")

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from tests import forms
-from tests.harness import AWKWARD, ROOT, call
-from tests.makers import glyph
+from tests.support import forms
+from tests.support.harness import AWKWARD, ROOT, call
+from tests.support.makers import glyph
 from twincaps import Recognizer
 from twincaps.errors import ImageError
 from twincaps.images.decoding import decode, opened

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 
-from tests import forms
-from tests.makers import glyph, likeness
+from tests.support import forms
+from tests.support.makers import glyph, likeness
 from twincaps.data import Omniglot, Preparation
 from twincaps.errors import ImageError
 from twincaps.models import load_model

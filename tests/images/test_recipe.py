@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy.spatial import KDTree
 
-from tests.harness import ROOT
+from tests.support.harness import ROOT
 from twincaps.data import Preparation
 
 GUIDE = " ".join((ROOT / "docs/guides/export.md").read_text().split())

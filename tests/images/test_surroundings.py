@@ -5,10 +5,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from scipy import ndimage
 
-from tests import stationery
-from tests.composing import printed
-from tests.harness import AWKWARD, ROOT
-from tests.makers import glyph, likeness
+from tests.support import stationery
+from tests.support.composing import printed
+from tests.support.harness import AWKWARD, ROOT
+from tests.support.makers import glyph, likeness
 from twincaps import Recognizer
 from twincaps.data import Preparation
 

@@ -19,9 +19,9 @@ from lightning import Callback, Trainer
 from torch import nn
 
 import twincaps as package
-from tests.harness import BARE, FEW_GLYPHS, MICRO, ROOT, call, cold, metrics, rows, twincaps
-from tests.makers import class_folders, config_of, save_glyph, tiny_model
-from tests.parts import Diary, Interrupt, callback
+from tests.support.harness import BARE, FEW_GLYPHS, MICRO, ROOT, call, cold, metrics, rows, twincaps
+from tests.support.makers import class_folders, config_of, save_glyph, tiny_model
+from tests.support.parts import Diary, Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Augmentation, Dense, Glyphs
 from twincaps.models import Cosine, Siamese, save_model
@@ -109,10 +109,9 @@ def test_a_choice_with_nothing_to_do_is_refused(overrides, phrase):
     train(*MICRO, "trainer.max_steps=2", *overrides.split()).failed(2, phrase)
 
 
-def test_evaluate_resume_and_the_page_networks_refuse_what_they_would_ignore(finished_run):
+def test_evaluate_and_resume_refuse_what_they_would_ignore(finished_run):
     call("evaluate", "model_path=pretrained", "trainer.max_steps=3").failed(2, "trains nothing")
     call("train", f"resume={finished_run}", "seed=3").failed(2, "keeps its own config")
-    train("experiment=line_finder", "loss=bce").failed(2, "no effect on line_finder")
 
 
 # The property: each group and documented key changes what is built, or exits with 2.

@@ -10,9 +10,9 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
-from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, rows, twincaps
-from tests.makers import class_folders, save_glyph
-from tests.parts import Diary, Interrupt, callback
+from tests.support.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, rows, twincaps
+from tests.support.makers import class_folders, save_glyph
+from tests.support.parts import Diary, Interrupt, callback
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -101,9 +101,9 @@ def test_early_stopping_ends_the_run_and_a_resume_does_not_train_on():
 
 def test_a_users_own_parts_resume_exactly_under_ddp():
     own = (
-        *("model.encoder=null", "++model.encoder._target_=tests.parts.Dropping"),
+        *("model.encoder=null", "++model.encoder._target_=tests.support.parts.Dropping"),
         "model.head._target_=twincaps.models.Cosine",
-        *("++loss._target_=tests.parts.LearnedMargin", "++loss.margin=2.0"),
+        *("++loss._target_=tests.support.parts.LearnedMargin", "++loss.margin=2.0"),
         *("scheduler._target_=torch.optim.lr_scheduler.ExponentialLR", "+scheduler.gamma=0.5"),
         *("trainer=ddp_cpu", "trainer.max_steps=5", "trainer.validations=1", *callback(Diary)),
     )

@@ -9,9 +9,9 @@ import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.harness import MICRO, ROOT, TINY, metrics, rows, run, twincaps
-from tests.parts import Interrupt, callback
-from tests.wandb_server import wandb_service
+from tests.support.harness import MICRO, ROOT, TINY, metrics, rows, run, twincaps
+from tests.support.parts import Interrupt, callback
+from tests.support.wandb_server import wandb_service
 
 SWEEP = ("train", "-m", "hydra.sweep.dir=sweep")
 

@@ -5,11 +5,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests import pretend_gpu
-from tests.composing import SANS, printed
-from tests.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
-from tests.makers import MODELS, class_folders, image_set, tiny_model
-from tests.parts import HostReads, Interrupt, callback
+from tests.support import pretend_gpu
+from tests.support.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
+from tests.support.makers import MODELS, class_folders, image_set, tiny_model
+from tests.support.parts import HostReads, Interrupt, callback
 from twincaps.evaluation.open_set import open_set_answers
 from twincaps.evaluation.scoring import ModelScorer, score_trials
 from twincaps.evaluation.trials import Trials
@@ -80,13 +79,6 @@ def test_every_protocol_and_command_runs(finished_run):
     on_gpu("explain", "mine/c00/0.png", "mine/c00/1.png").succeeded()
     for command in ("enroll", "calibrate"):
         on_gpu(command, "mine", f"{command}.safetensors").succeeded()
-    printed("a bat at bat").save("page.png")
-    on_gpu(
-        "learn", SANS, "--characters=abt", "--pages=page.png", "--steps=5", "--out=r"
-    ).succeeded()
-    for asked in (("r",), (SANS, "--characters=abt", "--quick")):
-        assert on_gpu("transcribe", *asked, "page.png", "--plain").out == "a bat at bat\n"
-    assert "9 symbols of 3 classes" in on_gpu("discover", "page.png", "--out=kinds").out
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,16 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.harness import MICRO, call, metrics, started, twincaps
-from tests.makers import config_of
-from tests.parts import Denormals, Fail, Interrupt, callback, two_threads, wait_for_a_failure
+from tests.support.harness import MICRO, call, metrics, started, twincaps
+from tests.support.makers import config_of
+from tests.support.parts import (
+    Denormals,
+    Fail,
+    Interrupt,
+    callback,
+    two_threads,
+    wait_for_a_failure,
+)
 from twincaps.cli import train as train_command
 from twincaps.formats.run_folder import write_config
 from twincaps.training.trainer import TrainerSettings
@@ -64,7 +71,7 @@ def test_any_ranks_failure_ends_the_job_and_is_told_once(on_two_nodes, nodes, tr
 
 def test_a_rank_that_is_left_waiting_is_ended(on_two_nodes):
     """The first node is slow to start, and waits to meet the second, which has already failed."""
-    trouble = "++callbacks.early._target_=tests.parts.fail_on_second_node"
+    trouble = "++callbacks.early._target_=tests.support.parts.fail_on_second_node"
     results = on_two_nodes(trouble, hold_back_first=wait_for_a_failure)
     assert [result.code for result in results] == [1, 2]
     assert "no such disk" in Path("run/error.txt").read_text()

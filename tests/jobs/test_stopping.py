@@ -7,8 +7,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.harness import MICRO, call, metrics, started, twincaps, wait_for
-from tests.parts import Interrupt, MissesASignal, callback
+from tests.support.harness import MICRO, call, metrics, started, twincaps, wait_for
+from tests.support.parts import Interrupt, MissesASignal, callback
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -70,7 +70,7 @@ def test_a_job_that_misses_the_signal_as_it_starts_still_stops():
 def test_under_submitit_either_signal_saves_requeues_and_resumes(pytestconfig, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     signals = [
-        f"++callbacks.{name}={{_target_:tests.parts.Interrupt,step:{step},number:{int(number)},to_parent:true}}"
+        f"++callbacks.{name}={{_target_:tests.support.parts.Interrupt,step:{step},number:{int(number)},to_parent:true}}"
         for name, step, number in [("limit", 3, signal.SIGUSR2), ("preemption", 13, signal.SIGTERM)]
     ]
     launcher = ("hydra/launcher=submitit_local", "hydra.sweep.dir=sweep", "trainer=ddp_cpu")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness import (
+from tests.support.harness import (
     BARE,
     BLANK_FIGURES,
     MICRO,
@@ -20,12 +20,11 @@ from tests.harness import (
     rows,
     twincaps,
 )
-from tests.makers import class_folders, config_of
-from tests.parts import Interrupt, callback
+from tests.support.makers import class_folders, config_of
+from tests.support.parts import Interrupt, callback
 from twincaps.cli.hydra_app import CONF
 from twincaps.data import Glyphs
-from twincaps.formats.run_folder import is_for_pages
-from twincaps.jobs.instantiate import instantiate
+from twincaps.formats.run_folder import has_twin
 from twincaps.jobs.sweep import gpu_slot
 from twincaps.jobs.twin_task import new_model
 
@@ -125,11 +124,7 @@ def test_every_experiment_builds_its_models(path):
     assert len(
         {json.dumps([c["model"], c["data"], c["loss"], c["scheduler"]]) for c in configs}
     ) == len(configs)
-    for config in configs:
-        if is_for_pages(config):
-            assert instantiate(config["model"]["encoder"], "model.encoder").parameter_count
-        else:
-            assert new_model(config).parameter_count
+    assert all(new_model(config).parameter_count for config in configs if has_twin(config))
 
 
 def test_the_chapters_recipe_is_plain_and_each_step_to_ours_changes_one_thing():

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BARE, FEW_GLYPHS, MICRO, metrics, rows, twincaps
-from tests.parts import Interrupt, Waits, callback
-from tests.wandb_server import wandb_service
+from tests.support.harness import BARE, FEW_GLYPHS, MICRO, metrics, rows, twincaps
+from tests.support.parts import Interrupt, Waits, callback
+from tests.support.wandb_server import wandb_service
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 JOB = (*MICRO, "trainer.max_steps=2", "logger=wandb")

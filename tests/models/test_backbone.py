@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.harness import BARE, FEW_GLYPHS, call, twincaps
-from tests.makers import SMALL_DINO, class_folders, saved_backbone
+from tests.support.harness import BARE, FEW_GLYPHS, call, twincaps
+from tests.support.makers import SMALL_DINO, class_folders, saved_backbone
 from twincaps.models import Backbone, load_model
 
 JOB = ("train", "model=backbone", "model.encoder.name=hub", "model.height=28", "model.width=28")

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import textbook
+from tests.support import textbook
 from twincaps.models import ConvCaps, PrimaryCapsules, Routing, squash
 
 

@@ -8,8 +8,8 @@ from torch._subclasses import FakeTensorMode
 from torch.nn.functional import conv2d
 from torch.utils.flop_counter import FlopCounterMode
 
-from tests import textbook
-from tests.makers import shipped_model
+from tests.support import textbook
+from tests.support.makers import shipped_model
 from twincaps.models.layers import capsules, convolutions
 from twincaps.models.layers.convolutions import (
     Convolution,

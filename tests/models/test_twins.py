@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.makers import MODELS, config_of, glyph, shipped_model
+from tests.support.makers import MODELS, config_of, glyph, shipped_model
 from twincaps.errors import TwincapsError
 from twincaps.jobs.instantiate import factory
 from twincaps.models import LocalMatching, Stacked

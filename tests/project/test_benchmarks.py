@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from benchmarks import chapter
-from tests.harness import FEW_GLYPHS
+from tests.support.harness import FEW_GLYPHS
 
 
 def test_the_chapters_models_train_in_the_measured_process_and_the_probe_in_another(monkeypatch):

@@ -11,8 +11,8 @@ import pytest
 import torch
 from nbclient import NotebookClient
 
-from tests.harness import BARE, ROOT, SHORT, call, twincaps
-from tests.makers import class_folders
+from tests.support.harness import BARE, ROOT, SHORT, call, twincaps
+from tests.support.makers import class_folders
 from twincaps import TwincapsError
 from twincaps.models import load_model
 

@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from tests.harness import BARE, ROOT, TINY, call, metrics, run
+from tests.support.harness import BARE, ROOT, TINY, call, metrics, run
 from twincaps import __version__
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")
-WEB_FILES = ("static/index.html", "static/main.js", "example/chart.png")
 SYMBOLS = ROOT / "examples/symbols"
 
 
@@ -56,7 +55,9 @@ def test_an_install_trains_and_predicts_in_an_empty_folder(kind, tmp_path_factor
     asked = (SYMBOLS / "references", SYMBOLS / "queries/photo.jpg", "--json", "--html=page.html")
     (answer,) = run(programs / "twincaps", "predict", *asked).succeeded().records
     assert answer["label"] == "anchor"
-    assert all(Path(where).with_name("web").joinpath(own).exists() for own in WEB_FILES)
+    wanted = [x for x in (ROOT / "src/twincaps").rglob("*.*") if x.suffix != ".pyc"]
+    installed = (Path(where).parent / x.relative_to(ROOT / "src/twincaps") for x in wanted)
+    assert [path for path in installed if not path.exists()] == []
 
 
 def imported_by(*arguments):
@@ -78,6 +79,11 @@ def test_predicting_loads_nothing_that_is_for_training():
     text, modules = imported_by("-m", "twincaps", "predict", *asked)
     assert json.loads(text)["label"] == "umbrella"
     assert "torch" in modules and not modules & {"lightning", "hydra", "wandb", "matplotlib"}
+
+
+def test_training_loads_nothing_of_the_book_reader():
+    modules = imported_by("-m", "twincaps", "train", *TINY, *BARE)[1]
+    assert "lightning" in modules and not [name for name in modules if ".books" in name]
 
 
 def test_the_version_is_the_same_everywhere():

@@ -5,9 +5,9 @@ from importlib import import_module
 
 import pytest
 
-from tests.harness import ROOT
+from tests.support.harness import ROOT
+from tests.support.manual import check_commands_are_documented
 from twincaps import Recognizer
-from twincaps.cli.main import parser
 
 MANUAL = (ROOT / "docs/interface.md").read_text()
 MODULES = ["twincaps", "twincaps.data", "twincaps.models", "twincaps.training"]
@@ -31,9 +31,4 @@ def test_every_documented_method_exists():
 
 
 def test_every_documented_command_and_flag_exists():
-    (choice,) = parser()._subparsers._group_actions
-    documented = dict(re.findall(r"^\| `twincaps (\w+)(.*?)` \|", MANUAL, re.M))
-    assert set(documented) == set(choice.choices)
-    for name, usage in documented.items():
-        flags = {flag for action in choice.choices[name]._actions for flag in action.option_strings}
-        assert set(re.findall(r"--[\w-]+", usage)) <= flags
+    check_commands_are_documented(ROOT / "docs/interface.md", "")

@@ -1,11 +1,12 @@
 """What a release stored still opens.
 
-Never make a fixture again: a new format version gets a new folder.
+Never make a fixture again: a new format version gets a new one beside it.
 """
 
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,86 +14,82 @@ import pytest
 import torch
 import yaml
 
-from tests.harness import AWKWARD, BARE, MICRO, ROOT, TINY, call, metrics, twincaps
-from tests.parts import Interrupt, callback
+from tests.support import parts
+from tests.support.harness import AWKWARD, BARE, MICRO, ROOT, TINY, call, metrics, twincaps
+from tests.support.parts import Interrupt, callback
 from twincaps import Recognizer
-from twincaps.books.layout.network import LineFinder
-from twincaps.books.network import load_network
 from twincaps.data import Preparation
 from twincaps.formats.split import read_split
 
-FORMAT_1 = ROOT / "tests/fixtures/format1"
-FORMAT_2 = ROOT / "tests/fixtures/format2"
-FORMAT_3 = ROOT / "tests/fixtures/format3"
-FORMAT_4 = ROOT / "tests/fixtures/format4"
+FIXTURES = ROOT / "tests/fixtures"
+PICTURES, MODELS = FIXTURES / "preparation", FIXTURES / "model_file"
+RELEASES = ["v1_first_release", "v1_second_release", "v1_third_release"]
 IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png", "fine_pen.png"]
 SURROUNDED = ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png", "float.tif"]
 
 
 @pytest.fixture(scope="module")
 def expected():
-    return dict(np.load(FORMAT_1 / "expected.npz"))
+    return dict(np.load(PICTURES / "v1.npz"))
 
 
 @pytest.mark.parametrize("kind", ["ink", "raw", "photo"])
 def test_preparation_1_gives_the_same_pixels(expected, kind):
-    pixels = Preparation(kind, 16, 16, version=1).stacked(FORMAT_1 / name for name in IMAGES)
+    pixels = Preparation(kind, 16, 16, version=1).stacked(PICTURES / name for name in IMAGES)
     np.testing.assert_allclose(pixels.astype(int), expected[kind], atol=1)
 
 
 @pytest.mark.parametrize("kind", ["ink", "raw", "photo"])
 def test_preparation_2_gives_the_same_pixels(kind):
-    paths = [*(FORMAT_1 / name for name in IMAGES), *(AWKWARD / name for name in SURROUNDED)]
+    paths = [*(PICTURES / name for name in IMAGES), *(AWKWARD / name for name in SURROUNDED)]
     pixels = Preparation(kind, 16, 16, version=2).stacked(paths)
-    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_2 / "pixels.npz")[kind], atol=1)
+    np.testing.assert_allclose(pixels.astype(int), np.load(PICTURES / "v2.npz")[kind], atol=1)
 
 
 def test_model_file_1_gives_the_same_embedding_and_probability(expected):
-    recognizer = Recognizer.load(FORMAT_1 / "model.safetensors")
-    clean, shadow = (FORMAT_1 / name for name in IMAGES[:2])
+    recognizer = Recognizer.load(MODELS / "v1/model.safetensors")
+    clean, shadow = (PICTURES / name for name in IMAGES[:2])
     np.testing.assert_allclose(recognizer.embed(clean), expected["embedding"], atol=1e-4)
     assert recognizer.verify(clean, shadow) == pytest.approx(expected["probability"], abs=1e-2)
 
 
 def test_saved_references_1_open_whole(expected):
-    recognizer = Recognizer.load(FORMAT_1 / "references.safetensors")
+    recognizer = Recognizer.load(MODELS / "v1/references.safetensors")
     assert recognizer.labels == ["007", "α, β"]
-    (prediction,) = recognizer.predict(FORMAT_1 / "clean.png")
+    (prediction,) = recognizer.predict(PICTURES / "clean.png")
     assert (prediction.label, prediction.reference, prediction.known) == ("007", "clean.png", True)
     np.testing.assert_allclose([m.score for m in prediction.ranked], expected["scores"], atol=1e-2)
 
 
-def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head():
-    recognizer = Recognizer.load(FORMAT_2 / "references.safetensors", trust=True)
-    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
-    expected = json.loads((FORMAT_2 / "expected.json").read_text())
+def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tests.parts", parts)  # where its encoder was
+    recognizer = Recognizer.load(MODELS / "v2/references.safetensors", trust=True)
+    (prediction,) = recognizer.predict(PICTURES / "shadow.jpg")
+    expected = json.loads((MODELS / "v2/expected.json").read_text())
     assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
 
 
 def test_saved_references_2_open_with_their_embeddings_and_places():
-    recognizer = Recognizer.load(FORMAT_2 / "embedded.safetensors")
-    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
-    expected = json.loads((FORMAT_2 / "embedded.json").read_text())
+    recognizer = Recognizer.load(MODELS / "v2/embedded.safetensors")
+    (prediction,) = recognizer.predict(PICTURES / "shadow.jpg")
+    expected = json.loads((MODELS / "v2/embedded.json").read_text())
     assert {m.label: m.score for m in prediction.ranked} == pytest.approx(expected, abs=1e-2)
 
 
 def test_preparation_3_gives_the_same_pixels():
     awkward = (AWKWARD / name for name in [*SURROUNDED, "scan_border.png"])
     pixels = Preparation("ink", 16, 16, 3).stacked(
-        [*(FORMAT_1 / name for name in IMAGES), *awkward]
+        [*(PICTURES / name for name in IMAGES), *awkward]
     )
-    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_3 / "pixels.npz")["ink"], atol=1)
+    np.testing.assert_allclose(pixels.astype(int), np.load(PICTURES / "v3.npz")["ink"], atol=1)
 
 
-def test_saved_references_with_a_checksum_and_line_finder_1_open():
-    expected = json.loads((FORMAT_3 / "expected.json").read_text())
-    recognizer = Recognizer.load(FORMAT_3 / "references.safetensors")
-    (prediction,) = recognizer.predict(FORMAT_1 / "shadow.jpg")
+def test_saved_references_with_a_checksum_open():
+    expected = json.loads((MODELS / "v2_checksum/expected.json").read_text())
+    recognizer = Recognizer.load(MODELS / "v2_checksum/references.safetensors")
+    (prediction,) = recognizer.predict(PICTURES / "shadow.jpg")
     found = {match.label: match.score for match in prediction.ranked}
     assert found == pytest.approx(expected["scores"], abs=1e-2)
-    finder = load_network(LineFinder, FORMAT_3 / "line_finder.safetensors")
-    maps = finder(torch.linspace(-1, 0, 1024).view(1, 1, 32, 32))
-    assert maps.baseline.std().item() == pytest.approx(expected["baseline"], rel=1e-3)
 
 
 @pytest.mark.parametrize("is_first_release", [False, True])
@@ -114,13 +111,13 @@ def test_a_stopped_run_that_began_from_the_first_shipped_model_resumes(is_first_
 
 
 def test_split_1_is_read():
-    splits = [split for own in read_split(FORMAT_1).values() for split in own.values()]
+    splits = [split for own in read_split(FIXTURES / "split/v1").values() for split in own.values()]
     assert [splits.count(name) for name in ("train", "validation", "test")] == [8, 6, 6]
 
 
-@pytest.mark.parametrize(("release", "preparation"), [(FORMAT_1, 1), (FORMAT_2, 2), (FORMAT_3, 3)])
+@pytest.mark.parametrize(("release", "preparation"), zip(RELEASES, [1, 2, 3], strict=True))
 def test_a_stopped_run_resumes(release, preparation):
-    shutil.copytree(release / "stopped", "run")
+    shutil.copytree(FIXTURES / "checkpoint" / release, "run")
     shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")
     stopped = torch.load("run/checkpoints/last.ckpt", weights_only=True)
     result = call("train", "resume=run").succeeded()
@@ -131,17 +128,17 @@ def test_a_stopped_run_resumes(release, preparation):
     assert max(state["step"] for state in ended["optimizer_states"][0]["state"].values()) == 40
 
 
-@pytest.mark.parametrize("release", [FORMAT_1, FORMAT_2, FORMAT_3])
+@pytest.mark.parametrize("release", RELEASES)
 def test_metrics_1_are_reported(release):
-    call("report", release / "finished", "--out", "report").succeeded()
+    call("report", FIXTURES / "metrics" / release, "--out", "report").succeeded()
     with Path("report/results.csv").open() as file:
         reported = [float(row["accuracy"]) for row in csv.DictReader(file)]
-    stored = [row["accuracy"] for row in metrics(release / "finished")["results"]]
+    stored = [row["accuracy"] for row in metrics(FIXTURES / "metrics" / release)["results"]]
     assert reported == pytest.approx(stored, abs=1e-5)
 
 
 def test_a_model_of_0_2_scores_as_its_run_did():
-    model = FORMAT_3 / "finished/model.safetensors"
+    model = FIXTURES / "metrics/v1_third_release/model.safetensors"
     call("evaluate", f"model_path={model}", "hydra.run.dir=again").succeeded()
     now, then = (
         [row["accuracy"] for row in metrics(x)["results"]] for x in ("again", model.parent)
@@ -172,5 +169,5 @@ def test_a_stopped_job_of_a_sweep_goes_on_after_an_upgrade_changed_its_code():
 
 
 def test_preparation_4_gives_the_same_pixels():
-    pixels = Preparation("ink", 16, 16, 4).stacked([AWKWARD / "box.png", FORMAT_4 / "squares.png"])
-    np.testing.assert_allclose(pixels.astype(int), np.load(FORMAT_4 / "pixels.npz")["ink"], atol=1)
+    pixels = Preparation("ink", 16, 16, 4).stacked([AWKWARD / "box.png", PICTURES / "squares.png"])
+    np.testing.assert_allclose(pixels.astype(int), np.load(PICTURES / "v4.npz")["ink"], atol=1)

@@ -6,9 +6,9 @@ import pytest
 import torch
 from PIL import Image
 
-from tests.harness import ROOT, call, rows
-from tests.hiding import moves
-from tests.makers import glyph, save_glyph, shipped_model
+from tests.support.harness import ROOT, call, rows
+from tests.support.hiding import moves
+from tests.support.makers import glyph, save_glyph, shipped_model
 from twincaps import Recognizer
 from twincaps.data import Preparation
 from twincaps.data.sources.glyphs import draw_glyph

@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 from safetensors.torch import load_file
 from scipy.special import expit, logit
 
-from tests.harness import ROOT
-from tests.makers import glyph, tiny_model
+from tests.support.harness import ROOT
+from tests.support.makers import glyph, tiny_model
 from twincaps import Recognizer
 from twincaps.data import Omniglot
 from twincaps.data.sources.glyphs import draw_glyph
@@ -48,7 +48,9 @@ def accepted(model, references, queries, rate=0.05):
     return Acceptance(search).accepts(by_class, by_class.argmax(1), model.calibration, rate)
 
 
-@pytest.mark.parametrize("name", ["pretrained", ROOT / "tests/fixtures/format1/model.safetensors"])
+@pytest.mark.parametrize(
+    "name", ["pretrained", ROOT / "tests/fixtures/model_file/v1/model.safetensors"]
+)
 def test_a_class_scores_as_its_nearest_reference_but_in_a_first_release_file(name):
     recognizer, query = Recognizer.load(name), glyph(0, drawer=3)
     references = [glyph(1), glyph(0), glyph(2)]

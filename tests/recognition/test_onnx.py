@@ -2,8 +2,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.harness import call
-from tests.makers import glyph, shipped_model
+from tests.support.harness import call
+from tests.support.makers import glyph, shipped_model
 from twincaps.models import load_model, save_model
 
 

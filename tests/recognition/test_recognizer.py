@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from tests.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
+from tests.support.makers import add_litter, class_folders, glyph, save_glyph, tiny_model
 from twincaps import Recognizer, TwincapsError
 from twincaps.models import load_model
 

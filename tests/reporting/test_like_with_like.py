@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.harness import FEW_GLYPHS, MICRO, blank_figures, call
-from tests.makers import class_folders
-from twincaps.evaluation.differences import Counts, interval, paired_interval
+from tests.support.harness import FEW_GLYPHS, MICRO, blank_figures, call
+from tests.support.makers import class_folders
+from twincaps.evaluation.intervals import Counts, interval, paired_interval
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 

@@ -11,10 +11,10 @@ import pytest
 import yaml
 from lxml import html
 
-from tests.harness import MICRO, call, metrics, rows
-from tests.makers import class_folders
+from tests.support.harness import MICRO, call, metrics, rows
+from tests.support.makers import class_folders
 from twincaps.reporting.grouping import group_runs
-from twincaps.reporting.pictures import Disagreement
+from twincaps.reporting.mistakes import Disagreement
 from twincaps.reporting.runs import find_runs
 from twincaps.reporting.table import Table
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.makers import tiny_model
+from tests.support.makers import tiny_model
 from twincaps.data import Glyphs
 from twincaps.errors import TwincapsError
 from twincaps.evaluation.held_out import one_shot_scores

@@ -10,9 +10,9 @@ from lightning import Callback, Trainer
 from torch.utils.data import DataLoader, TensorDataset
 
 import twincaps
-from tests.harness import MICRO, call, metrics
-from tests.makers import tiny_model
-from tests.parts import LearnedMargin
+from tests.support.harness import MICRO, call, metrics
+from tests.support.makers import tiny_model
+from tests.support.parts import LearnedMargin
 from twincaps.data import Augmentation, Dense, Glyphs, Listed
 from twincaps.training import CouplesDataModule, SiameseModule
 from twincaps.training.callbacks import Compiling

@@ -3,8 +3,8 @@ import sys
 
 import torch
 
-from tests.harness import ROOT, run
-from tests.training import ranks
+from tests.support import ranks
+from tests.support.harness import ROOT, run
 from twincaps.data import Augmentation, Glyphs, Preparation
 from twincaps.training import CouplesDataModule
 

@@ -1,33 +1,39 @@
-"""The file of a line finder or a line reader: its weights, and how wide its layers are."""
+"""A line finder or a line reader, and its file: its weights, and how wide its layers are."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from safetensors import SafetensorError
-from torch import Tensor
+from torch import Tensor, nn
 
-from twincaps.books.layout.network import LineFinder
-from twincaps.books.reading.network import LineReader
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike, expanded, write_whole
 from twincaps.formats.shipped import SHIPPED
 from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
 from twincaps.models.model_file import MALFORMED
 
-Network = TypeVar("Network", LineFinder, LineReader)
-
 FORMAT = 1
 WEIGHTS = Path(__file__).with_name("weights")
 
 
-def save_network(model: LineFinder | LineReader, path: PathLike, half: bool = False) -> None:
+class Network(nn.Module):
+    """`architecture` has its constructor's arguments."""
+
+    name: ClassVar[str]
+    architecture: dict[str, Any]
+
+
+Kind = TypeVar("Kind", bound=Network)
+
+
+def save_network(model: Network, path: PathLike, half: bool = False) -> None:
     description = {"format": FORMAT, **model.architecture}
     content = with_checksum(stored_weights(model, half), f"twincaps_{model.name}", description)
     write_whole(path, content)
 
 
-def load_network(kind: type[Network], path: PathLike | None = None) -> Network:
+def load_network(kind: type[Kind], path: PathLike | None = None) -> Kind:
     """On the CPU, and ready to use. With no path, the shipped one."""
     path = network_path(kind.name, path)
     advice = f"Give the model.safetensors of experiment={kind.name}."
@@ -44,9 +50,7 @@ def load_network(kind: type[Network], path: PathLike | None = None) -> Network:
         ) from error
 
 
-def network_of(
-    kind: type[Network], architecture: dict[str, Any], weights: dict[str, Tensor]
-) -> Network:
+def network_of(kind: type[Kind], architecture: dict[str, Any], weights: dict[str, Tensor]) -> Kind:
     with torch.device("meta"):  # which takes no memory, whatever the file claims
         model = kind(**architecture)
     model.load_state_dict(weights, assign=True)

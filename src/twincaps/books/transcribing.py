@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from twincaps.books.layout.page import Page
-from twincaps.books.layout.scans import Scan, Segmenter, opened_scans
+from twincaps.books.layout.page import PageLayout, Scan, Segmenter, opened_scans
 from twincaps.books.learning.learner import Learner
-from twincaps.books.learning.loading import Opened
-from twincaps.books.matching.classifier import FALSE_ACCEPT, Classifier
-from twincaps.books.reading.orientation import upright_draft, upright_reading
+from twincaps.books.learning.sources import LoadedSources
+from twincaps.books.matching import FALSE_ACCEPT, Classifier, first_reading
+from twincaps.books.reading.orientation import upright_lines, upright_reading
 from twincaps.books.reading.reader import Reader
-from twincaps.books.reading.text_assembly import set_lines
+from twincaps.books.reading.text_assembly import assemble_lines, placed_symbols
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Line, Transcription
 from twincaps.errors import ImageError
@@ -25,7 +24,9 @@ from twincaps.recognition.index import Index
 from twincaps.recognition.recognizer import Recognizer, index_of
 
 # What each Recognizer has learnt for each direction, and from which references.
-_learnt: WeakKeyDictionary[Index, dict[str, tuple[References, Reader | None]]] = WeakKeyDictionary()
+_readers: WeakKeyDictionary[Index, dict[str, tuple[References, Reader | None]]] = (
+    WeakKeyDictionary()
+)
 _learning = threading.Lock()
 
 
@@ -43,19 +44,19 @@ def transcribe(
     A Recognizer learns from the first file that has writing, unless `quick`, and keeps what it
     learnt until its references change. `plain` leaves the marks of doubt out of the texts.
     """
-    taught = recognizer if isinstance(recognizer, Reader) else index_of(recognizer)
-    if isinstance(taught, Reader):
-        device, version, direction = taught.device, VERSION, taught.direction_for(direction)
+    reads_with = recognizer if isinstance(recognizer, Reader) else index_of(recognizer)
+    if isinstance(reads_with, Reader):
+        device, version, direction = reads_with.device, VERSION, reads_with.direction_for(direction)
     else:
-        device, version = taught.model.device, taught.model.preparation.version
+        device, version = reads_with.model.device, reads_with.model.preparation.version
     segmenter = Segmenter.load(line_finder, device, direction or "ltr")
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     where = path or "The picture"
     try:
         with opened_scans(source, version) as scans:
-            if isinstance(taught, Index) and not quick:
-                taught = _reader_of(taught, scans, segmenter) or taught
-            pages, found = PageReader.of(taught, segmenter, false_accept, plain), []
+            if isinstance(reads_with, Index) and not quick:
+                reads_with = _reader_of(reads_with, scans, segmenter) or reads_with
+            pages, found = PageReader.of(reads_with, segmenter, false_accept, plain), []
             for number, scan in enumerate(scans, 1):
                 where = f"{path or 'The picture'}{f', page {number}' * (len(scans) > 1)}"
                 found.append(pages.read(scan(), path, number))
@@ -68,11 +69,11 @@ def _reader_of(
     index: Index, scans: list[Callable[[], Scan]], segmenter: Segmenter
 ) -> Reader | None:
     with _learning:
-        references, reader = _learnt.setdefault(index, {}).get(segmenter.direction, (None, None))
+        references, reader = _readers.setdefault(index, {}).get(segmenter.direction, (None, None))
         if reader is None or references is not index.references:
             references, learner = index.references, Learner(segmenter.finder, segmenter.direction)
-            reader = learner.from_pages(Opened(index), scans)
-            _learnt[index][segmenter.direction] = references, reader
+            reader = learner.from_pages(LoadedSources(index), scans)
+            _readers[index][segmenter.direction] = references, reader
         return reader
 
 
@@ -85,10 +86,16 @@ class PageReader:
 
     @classmethod
     def of(
-        cls, taught: Reader | Index, segmenter: Segmenter, false_accept: float, plain: bool = False
+        cls,
+        reads_with: Reader | Index,
+        segmenter: Segmenter,
+        false_accept: float,
+        plain: bool = False,
     ) -> "PageReader":
         """An index gives the first reading."""
-        reader = taught if isinstance(taught, Reader) else Classifier(taught, false_accept)
+        reader = (
+            reads_with if isinstance(reads_with, Reader) else Classifier(reads_with, false_accept)
+        )
         spelling = Spelling(reader.labels, reader.meanings, marks_doubt=not plain)
         return cls(reader, segmenter, false_accept, spelling)
 
@@ -97,12 +104,13 @@ class PageReader:
         warnings = page.warnings + _doubts(lines) * bool(page.lines)
         return Transcription(path, number, lines, page.size, warnings)
 
-    def _lines(self, scan: Scan) -> tuple[Page, list[Line]]:
+    def _lines(self, scan: Scan) -> tuple[PageLayout, list[Line]]:
         if isinstance(reader := self._reader, Reader):
-            reading = upright_reading(scan, self._segmenter, reader.learnt, self._false_accept)
+            reading = upright_reading(scan, self._segmenter, reader.state, self._false_accept)
             return reading.page, reading.lines(self.spelling)
-        draft = upright_draft(scan, self._segmenter, reader)
-        return draft.page, set_lines(draft.page, draft.found(reader, self.spelling), self.spelling)
+        page, pictures = upright_lines(scan, self._segmenter, reader)
+        found = placed_symbols(first_reading(page, pictures, reader), reader, self.spelling)
+        return page, assemble_lines(page, found, self.spelling)
 
 
 def _doubts(lines: list[Line]) -> list[str]:

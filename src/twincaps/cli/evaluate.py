@@ -6,7 +6,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import TwincapsError, UsageError
-from twincaps.formats.output_record import Source, contents
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     CONFIG,
@@ -41,7 +41,7 @@ def evaluate(hydra_config: DictConfig) -> None:
     model_file, data = model_path(str(config["model_path"])), config["data"]
     given = [model_file, Path(str(data.get("path") or folder))]
     pictures = contents([given[1], *given[1].rglob("*")] if data.get("path") else [])
-    origin = Source(f"evaluate {data['name']}", given, contents([model_file]), pictures)
+    origin = Provenance(f"evaluate {data['name']}", given, contents([model_file]), pictures)
     remedy = "Choose another hydra.run.dir, or for a sweep another hydra.sweep.dir."
     outputs = Outputs(folder, given, remedy=remedy, is_own=hydra_app.in_sweep())
     outputs.check(files_among(RUN_FILES, folder), origin)

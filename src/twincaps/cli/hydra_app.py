@@ -16,7 +16,6 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 import twincaps
-from twincaps.cli.typed_paths import with_paths_quoted
 from twincaps.console import command, take_errors_from_hydra
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.formats.run_folder import Config
@@ -29,6 +28,10 @@ _package = Path(twincaps.__file__).parent
 CONF = (
     _package / "conf" if (_package / "conf/train.yaml").exists() else _package.parents[1] / "conf"
 )
+
+
+PATH_KEY = re.compile(r"\+*(.*[._/])?(path|dir|subdir|init|resume|name|project|weights)")
+NOT_TEXT = re.compile(r"[+-]?([\d_.]+(e[+-]?[\d_]+)?|inf|nan)|true|false|~.*", re.IGNORECASE)
 
 
 def launch(config_name: str, task: Callable[[DictConfig], float | None]) -> None:
@@ -79,3 +82,15 @@ def _advice(error: Exception, config_name: str) -> str:
             known = dotted_keys(cast(Config, OmegaConf.to_container(hydra.compose(config_name))))
         message += f"\nThe nearest known key is {nearest(unknown[1], known)}."
     return message
+
+
+def with_paths_quoted(arguments: list[str]) -> list[str]:
+    """Hydra would read the folder 2024_03 as the number 202403, and refuse ~/run."""
+    return [_quoted(*argument.partition("=")) for argument in arguments]
+
+
+def _quoted(key: str, sign: str, value: str) -> str:
+    if PATH_KEY.fullmatch(key) and not set(value) & set("'\"[{("):
+        each = (f"'{own}'" if NOT_TEXT.fullmatch(own) else own for own in value.split(","))
+        value = ",".join(each)
+    return key + sign + value

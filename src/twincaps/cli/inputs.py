@@ -14,8 +14,8 @@ from twincaps.images import decoding
 from twincaps.images.listing import is_folder
 from twincaps.models.devices import pick_device
 from twincaps.recognition.index import Index
+from twincaps.recognition.loading import load_references
 from twincaps.recognition.meanings import FILE_NAME
-from twincaps.recognition.opening import opened_references
 
 Result = TypeVar("Result")
 
@@ -27,7 +27,7 @@ def opened_index(arguments: Namespace) -> Index:
             "`transcribe`, or give references here."
         )
     device = pick_device(arguments.device)
-    return opened_references(
+    return load_references(
         arguments.references, arguments.characters, arguments.model, device, arguments.trust
     )
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
-from twincaps import __version__
+from twincaps._version import __version__
 from twincaps.cli import HAS_BOOKS
 from twincaps.cli.arguments import MODEL, REFERENCES, WRITES, add_command, count, false_accept
 from twincaps.console import command
@@ -97,7 +97,7 @@ def parser() -> argparse.ArgumentParser:
         help="default: a single sweep's own folder, else a new one",
     )
 
-    dashboard = add("dashboard:dashboard", "save a view of the runs in a W&B project")
+    dashboard = add("report:dashboard", "save a view of the runs in a W&B project")
     dashboard.add_argument("--project", default="twincaps", help="default: twincaps")
     dashboard.add_argument("--entity", help="a team (default: your own)")
 

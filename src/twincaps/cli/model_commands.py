@@ -4,10 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from twincaps.data.cache import prepare_samples
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
-from twincaps.formats.output_record import Source, contents
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.shipped import model_path
 from twincaps.images.listing import images_by_class
@@ -36,7 +36,7 @@ def explain(arguments: Namespace) -> None:
 
     given = [arguments.first, arguments.second]
     source, inputs = (
-        Source("explain", given, contents(given)),
+        Provenance("explain", given, contents(given)),
         [*given, model_path(arguments.model)],
     )
     out = arguments.html and OutputFile(arguments.html, source, inputs, arguments.overwrite)
@@ -96,7 +96,7 @@ def export(arguments: Namespace) -> None:
 
     given = [model_path(arguments.model)]
     out = OutputFile(
-        arguments.out, Source("export", given, contents(given)), given, arguments.overwrite
+        arguments.out, Provenance("export", given, contents(given)), given, arguments.overwrite
     )
     out.write(onnx_file(opened(arguments.model, arguments)[0]))
     print(f"Saved {arguments.out}")
@@ -112,6 +112,6 @@ def _classes(
 ) -> tuple[dict[str, list[Path]], OutputFile]:
     classes = images_by_class(arguments.folder)
     pictures = [path for paths in classes.values() for path in paths]
-    source = Source(kind, [arguments.folder, *models], contents(models), contents(pictures))
+    source = Provenance(kind, [arguments.folder, *models], contents(models), contents(pictures))
     inputs = [model_path(arguments.model), arguments.folder / FILE_NAME, *pictures]
     return classes, OutputFile(arguments.out, source, inputs, arguments.overwrite)

@@ -10,7 +10,7 @@ from PIL import Image
 from twincaps.cli import HAS_BOOKS, answers
 from twincaps.cli.inputs import each_page, input_files, opened_index
 from twincaps.errors import TwincapsError
-from twincaps.formats.output_record import Source, contents
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.images.listing import given_files
 from twincaps.images.preparation import Pixels, Preparation
@@ -28,12 +28,12 @@ def predict(arguments: Namespace) -> None:
     index, queries = opened_index(arguments), given_files(arguments.queries)
     outputs: list[answers.Output] = []
     if arguments.html:
-        from twincaps.cli.answer_page import Page
+        from twincaps.cli.answers_page import AnswersPage
 
-        source = Source("predict", arguments.queries, members=contents(queries))
+        source = Provenance("predict", arguments.queries, members=contents(queries))
         inputs = [*input_files(arguments, index), *queries]
         file = OutputFile(arguments.html, source, inputs, arguments.overwrite, is_extra=True)
-        outputs.append(Page(file, index.references, queries))
+        outputs.append(AnswersPage(file, index.references, queries))
     if arguments.json or arguments.csv:
         outputs.append(answers.JsonLines() if arguments.json else answers.Csv())
     else:

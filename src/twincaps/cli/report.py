@@ -1,4 +1,4 @@
-"""`twincaps report`."""
+"""`twincaps report` and `dashboard`."""
 
 from argparse import Namespace
 from datetime import datetime
@@ -25,3 +25,9 @@ def report(arguments: Namespace) -> None:
     for run in (run for one in series for run in one.runs):
         if run.problem.startswith(("failed", "unreadable")):
             raise TwincapsError(f"{run.folder} {run.problem}")
+
+
+def dashboard(arguments: Namespace) -> None:
+    from twincaps.reporting.dashboard import save_view  # which waits for W&B
+
+    print(save_view(arguments.project, arguments.entity))

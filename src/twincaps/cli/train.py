@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
 from twincaps.errors import AlreadyReported, Stopped, TwincapsError, UsageError
-from twincaps.formats.output_record import Source
+from twincaps.formats.output_record import Provenance
 from twincaps.formats.outputs import Outputs
 from twincaps.formats.run_folder import (
     METRICS,
@@ -74,7 +74,7 @@ def train(hydra_config: DictConfig) -> float:
         found = files_among(RUN_FILES, folder)  # first: another node may yet write the config
         if not _is_an_attempt(folder):
             outputs = Outputs(folder, remedy="Choose another hydra.run.dir.")
-            outputs.check(found, Source("train"))
+            outputs.check(found, Provenance("train"))
         (folder / SPLIT).unlink(missing_ok=True)  # of an attempt that never trained
         write_config(folder, config)
     try:

@@ -3,7 +3,7 @@
 from twincaps.data.batches.augmentation import Augmentation
 from twincaps.data.batches.batch import Batch
 from twincaps.data.batches.couples import Dense, Episodes, Listed
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.folder import Folder
 from twincaps.data.sources.glyphs import Glyphs

@@ -13,10 +13,9 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 from PIL import Image
+from platformdirs import user_cache_path
 
-from twincaps.data.image_set import ImageSet
-from twincaps.data.locations import cache_folder
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import ImageSet, Sample
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.files import expanded, replacing, write_whole
 from twincaps.images.decoding import ImageInput, decode
@@ -26,6 +25,12 @@ from twincaps.progress import log, progress_bar
 
 Skipped = dict[int, str]
 Rows = Callable[[Skipped], Iterable[np.ndarray]]  # it notes those that it could not make
+
+
+def cache_folder() -> Path:
+    return Path(
+        expanded(os.environ.get("TWINCAPS_CACHE") or user_cache_path("twincaps") / "arrays")
+    )
 
 
 def prepare_samples(

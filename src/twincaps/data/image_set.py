@@ -1,17 +1,41 @@
-"""Prepared images with their classes."""
+"""Labelled images: one that has not been read yet, and a prepared set of them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from twincaps.images.decoding import ImageInput
+from twincaps.images.listing import file_stamp
 from twincaps.images.preparation import Pixels
 
 Indices = NDArray[np.int64]
 Names = NDArray[np.object_]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One labelled image, not yet decoded.
+
+    `stamp` is any text that changes when the image does: with `name`, it keys the cache.
+    `label` is unique across groups. Images by one `drawer` never meet in a trial.
+    """
+
+    name: str
+    label: str
+    read: Callable[[], ImageInput]
+    stamp: str
+    group: str = ""
+    drawer: int | None = None
+
+    @classmethod
+    def of_file(cls, path: Path, label: str, group: str = "") -> "Sample":
+        name = str(path)
+        return cls(name, label, partial(str, name), file_stamp(path), group)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from twincaps.data.cache import listed, prepared
-from twincaps.data.image_set import ImageSet
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import ImageSet, Sample
 from twincaps.errors import TwincapsError
 from twincaps.images.preparation import Preparation
 

@@ -1,6 +1,7 @@
-"""What the held-out embeddings are like: a map of some, and how they follow a drawing's pose."""
+"""What the embeddings are like: their map, how they follow a pose, and what each block adds."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -16,7 +17,9 @@ from twincaps.evaluation.gallery import thumbnails
 from twincaps.evaluation.scoring import Floats, ModelScorer
 from twincaps.formats.metrics import POSES
 from twincaps.images.preparation import as_pixels
+from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.layers.capsules import Routing
+from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 
 MAP_CLASSES, MAP_IMAGES, NEIGHBOURS, CELLS_AN_IMAGE = 10, 8, 8, 2.5
 POSED_DRAWINGS = 24
@@ -98,3 +101,23 @@ def _posed(drawings: np.ndarray, pose: str, amount: float) -> np.ndarray:
     }
     grid = affine_grid(torch.tensor([sources[pose.split()[0]]] * len(drawings)), height, width)
     return sampled(torch.from_numpy(drawings), grid).numpy()
+
+
+@torch.no_grad()
+def block_by_block(model: Siamese, images: ImageSet) -> Iterator[tuple[str, float, Tensor]]:
+    """Each block's name, its share of the output, and the embeddings if the stack ended there.
+
+    A share is the block's projection on the sum, so the shares add up to 1.
+    """
+    encoder = model.encoder
+    if not isinstance(encoder, Stacked):
+        return
+    found = torch.cat(
+        [encoder.detections(model.as_input(c)) for c in images.chunks(EMBEDDING_BATCH)]
+    )
+    total = found.sum(1, keepdim=True)
+    shares = (found * total).sum((0, 2)) / total.square().sum()
+    for name, share, so_far in zip(
+        encoder.block_names, shares, found.cumsum(1).unbind(1), strict=True
+    ):
+        yield name, float(share), encoder.read_out(so_far)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from twincaps.data.image_set import ImageSet
-from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.open_set import impostor_trials, with_thresholds
@@ -13,6 +12,7 @@ from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import Trials, draw_trials, most_ways
 from twincaps.evaluation.verification import fit_logistic
 from twincaps.images.preparation import Preparation
+from twincaps.keys import Limits
 from twincaps.models.calibration import Calibration
 from twincaps.models.siamese import Siamese
 

@@ -10,7 +10,6 @@ from twincaps.evaluation import verification as same_or_different
 from twincaps.evaluation.held_out import HeldOut, one_shot_scores
 from twincaps.evaluation.intervals import mean_with_interval
 from twincaps.evaluation.open_set import open_set_answers, with_thresholds
-from twincaps.evaluation.ranking import ranking_quality
 from twincaps.evaluation.scoring import Floats, ModelScorer, Scorer, outcomes, score_trials
 from twincaps.evaluation.trials import Trials, most_ways
 from twincaps.formats.metrics import Row
@@ -136,3 +135,18 @@ def _left_out(scorer: Scorer, held_out: HeldOut) -> dict[str, Calibration]:
         return {}
     scores = one_shot_scores(scorer, held_out.impostors)
     return {group: with_thresholds(Calibration(), scores[groups != group]) for group in set(groups)}
+
+
+def ranking_quality(scores: Floats, queries: Indices, labels: Indices) -> Floats:
+    """Precision@1, R-precision and MAP@R: (queries, images) -> (3, queries).
+
+    R is the number of other images in the query's class.
+    """
+    relevant = np.bincount(labels)[labels[queries]] - 1
+    is_own_class = labels == labels[queries, None]
+    scores = np.where(np.arange(len(labels)) == queries[:, None], -np.inf, scores)
+    order = np.lexsort((is_own_class, -scores))[:, : relevant.max()]  # a tie goes against it
+    ranks = np.arange(1, relevant.max() + 1)
+    hits = np.take_along_axis(is_own_class, order, 1) & (ranks <= relevant[:, None])
+    precisions = hits * hits.cumsum(1) / ranks
+    return np.stack([hits[:, 0], hits.sum(1) / relevant, precisions.sum(1) / relevant])

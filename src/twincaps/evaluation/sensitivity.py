@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from twincaps.evaluation.differences import Blend, Counts, paired_interval
+from twincaps.evaluation.intervals import Blend, Counts, paired_interval
 
 NOISE, WEIGHTS = special.roots_hermitenorm(80)
 STEP = 1e-4

@@ -1,28 +1,33 @@
 """A whole evaluation. Building it reads and checks all its data, so build it before training."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from twincaps.data.cache import pictures_digest
 from twincaps.data.image_set import ImageSet
-from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.data.sources.mnist import Mnist
 from twincaps.errors import UsageError
 from twincaps.evaluation import baselines, claims, protocols
-from twincaps.evaluation.blocks import block_by_block
-from twincaps.evaluation.embeddings import embedding_map, pose_responses
+from twincaps.evaluation.embeddings import block_by_block, embedding_map, pose_responses
 from twincaps.evaluation.gallery import pictured_trials
 from twincaps.evaluation.held_out import HeldOut, gives_trials
 from twincaps.evaluation.scoring import ModelScorer, Scorer, embed_images, outcomes, score_trials
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.trials import official_trials
+from twincaps.files import PathLike
 from twincaps.formats.metrics import QUALIFIERS, Findings, Row, counts_key, outcomes_key
 from twincaps.images.preparation import Preparation
+from twincaps.keys import Limits, refuse_unknown_arguments
+from twincaps.models.devices import pick_device
+from twincaps.models.model_file import load_model
 from twincaps.models.siamese import Siamese
 from twincaps.progress import log
 
@@ -204,3 +209,37 @@ def _file(findings: Findings, rows: Iterable[Row], data: str, split: str) -> Non
             counts = np.bincount(classes, minlength=among), np.bincount(classes, right, among)
             findings.arrays[counts_key(row)] = np.array(counts, np.float32)
         findings.rows.append(row)
+
+
+def evaluate(
+    model: Siamese | PathLike,
+    source: DataSource,
+    ways: int = 20,
+    shots: int = 1,
+    *,
+    trust: bool = False,
+    **settings: Any,
+) -> list[Row]:
+    """The rows of metrics.json. `settings` are the other keys of the `evaluation` group.
+
+    The model is left as it was. One with no calibration is scored with one from validation.
+    """
+    if not isinstance(source, DataSource):
+        raise UsageError(
+            f"The source is a {type(source).__name__}, and must be a twincaps.data.DataSource, "
+            "which knows its splits and classes. Use Folder(path), or subclass DataSource."
+        )
+    refuse_unknown_arguments("evaluation", settings, EvaluationSettings)
+    settings |= {"ways": ways, "shots": shots}
+    defaults = vars(EvaluationSettings())
+    chosen = {f"evaluation.{key}" for key, value in settings.items() if value != defaults[key]}
+    own = (
+        deepcopy(model)
+        if isinstance(model, Siamese)
+        else load_model(model, trust).to(pick_device())
+    )
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(source).__name__).lower()
+    suite = Suite(name, source, own.preparation, EvaluationSettings(**settings), Limits(chosen))
+    if not own.calibration.references:
+        suite.validation.calibrate(own)
+    return suite.run(own.eval()).rows

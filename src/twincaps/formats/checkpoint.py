@@ -10,8 +10,8 @@ import torch
 
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
+from twincaps.formats.header import check_format
 from twincaps.formats.run_folder import BEST, LAST
-from twincaps.formats.versions import check_format
 
 FORMAT = 1
 UNREADABLE = (OSError, RuntimeError, EOFError, LookupError, ValueError, AttributeError, BadZipFile)

@@ -1,10 +1,13 @@
-"""What a safetensors file says of itself. Reading that needs no torch, and few of its bytes."""
+"""What a stored file says of itself. Reading that needs no torch, and few of its bytes."""
 
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from twincaps.errors import TwincapsError
+from twincaps.files import PathLike
 
 MAX_HEADER = 100 * 10**6  # bytes, as the library has it
 
@@ -42,3 +45,13 @@ def stored_architecture(path: Path) -> dict[str, Any]:
             json.loads(next(metadata[key] for key in metadata if key.startswith("twincaps")))
         )
     return {}
+
+
+def check_format(path: PathLike, found: object, supported: int) -> None:
+    if type(found) is not int or found < 1:
+        raise TwincapsError(f"{path} has no format version: it is damaged, or not from twincaps.")
+    if found > supported:
+        raise TwincapsError(
+            f"{path} has format version {found}, which is newer than this twincaps reads "
+            f"({supported}). Upgrade twincaps."
+        )

@@ -10,8 +10,8 @@ import numpy as np
 
 from twincaps.errors import TwincapsError
 from twincaps.files import replacing, write_whole
+from twincaps.formats.header import check_format
 from twincaps.formats.run_folder import METRICS
-from twincaps.formats.versions import check_format
 
 FORMAT = 1
 TRIALS = "trials.npz"

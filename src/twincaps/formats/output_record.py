@@ -22,7 +22,7 @@ RECORD, FORMAT = ".twincaps-outputs", 2
 
 
 @dataclass(frozen=True)
-class Source:
+class Provenance:
     """What an output is, the paths that were typed for it, and digests of what they held.
 
     It is still the same source at the same paths, while it has all of `pages` and at least half of

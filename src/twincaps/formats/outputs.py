@@ -13,7 +13,7 @@ from pathlib import Path
 
 from twincaps.errors import OutputRefused, TwincapsError
 from twincaps.files import PathLike, as_bytes, clear_partials, replacing
-from twincaps.formats.output_record import RECORD, Entry, Origin, Record, Source
+from twincaps.formats.output_record import RECORD, Entry, Origin, Provenance, Record
 from twincaps.progress import log
 
 Files = Mapping[str, str | bytes]
@@ -47,7 +47,7 @@ class Outputs:
         """Whether it is as twincaps wrote it, and no input."""
         return _identity(self.folder / name) not in self._inputs and bool(self.entries(name))
 
-    def check(self, names: Iterable[str], source: Source, by_place: bool = False) -> None:
+    def check(self, names: Iterable[str], source: Provenance, by_place: bool = False) -> None:
         """`by_place` passes a source whose content has changed, which `write` will then refuse."""
         self.check_writable()
         self._record.catch_up()
@@ -66,7 +66,7 @@ class Outputs:
                 "write to."
             )
 
-    def write(self, files: Files, source: Source, part: int = 0) -> None:
+    def write(self, files: Files, source: Provenance, part: int = 0) -> None:
         """All of them, or if one is refused or the disk is full, none."""
         self._record.catch_up()
         self._refuse_if_taken(files)
@@ -81,7 +81,7 @@ class Outputs:
             self.record(files, source, part)
             self._refuse_if_taken(files)
 
-    def write_around_edits(self, files: Files, source: Source) -> None:
+    def write_around_edits(self, files: Files, source: Provenance) -> None:
         """Those that may not be replaced are kept and named, and the others are written."""
         origin = source.origin(self.folder)
         kept = {name: cause for name in files if (cause := self._objection(name, source, origin))}
@@ -92,10 +92,12 @@ class Outputs:
             )
         self.write({name: own for name, own in files.items() if name not in kept}, source)
 
-    def record(self, files: Files, source: Source, part: int = 0) -> None:
+    def record(self, files: Files, source: Provenance, part: int = 0) -> None:
         self._record.add(files, source.origin(self.folder), part)
 
-    def _objection(self, name: str, source: Source, origin: Origin, by_place: bool = False) -> str:
+    def _objection(
+        self, name: str, source: Provenance, origin: Origin, by_place: bool = False
+    ) -> str:
         path = self.folder / name
         if path.is_dir():
             raise OutputRefused(f"{path} is a folder. Name a file to write.")
@@ -145,7 +147,7 @@ class OutputFile:
     def __init__(
         self,
         path: Path,
-        source: Source,
+        source: Provenance,
         inputs: Iterable[PathLike],
         overwrite: bool,
         is_extra: bool = False,

@@ -13,7 +13,7 @@ import yaml
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
 from twincaps.formats.header import stored_architecture
-from twincaps.formats.output_record import Source, contents
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.formats.shipped import SHIPPED, model_path
 
 Config = dict[str, Any]
@@ -58,10 +58,10 @@ def run_marks(folder: Path) -> list[Path]:
     return [x for x in marks if not {"wandb", ".hydra"} & set(x.relative_to(folder).parts)]
 
 
-def report_source(folders: Sequence[Path]) -> Source:
+def report_source(folders: Sequence[Path]) -> Provenance:
     """A results.csv may stand among the folders."""
     marks = (mark for each in folders for mark in (run_marks(each) if each.is_dir() else [each]))
-    return Source("report", folders, members=contents(marks))
+    return Provenance("report", folders, members=contents(marks))
 
 
 def write_config(folder: Path, config: Config) -> None:

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from twincaps.data import DataSource, Folder, Preparation
-from twincaps.data.sources.split_record import SplitRecord
+from twincaps.data.sources.splitting import SplitRecord
 from twincaps.errors import TwincapsError
 from twincaps.files import write_whole
+from twincaps.formats.header import check_format
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import METRICS, SPLIT
-from twincaps.formats.versions import check_format
 from twincaps.progress import log
 
 FORMAT = 1

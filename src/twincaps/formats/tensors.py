@@ -10,8 +10,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from twincaps.errors import TwincapsError
-from twincaps.formats.header import read_header
-from twincaps.formats.versions import check_format
+from twincaps.formats.header import check_format, read_header
 
 
 def stored_weights(model: nn.Module, half: bool) -> dict[str, Tensor]:

@@ -23,8 +23,8 @@ from twincaps.images.planes import (
     pen_width,
     reach,
 )
-from twincaps.images.ruling import without_ruling
 from twincaps.images.sheet import find_sheet, inside_border, without_surround
+from twincaps.images.stationery import without_ruling
 
 WORKING_SIDE = 384  # larger pictures are searched at about this size
 MIN_CONTRAST = 0.02  # of the brightest pixel

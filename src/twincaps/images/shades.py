@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from twincaps.images.arrays import from_array
+from twincaps.images.decoding import from_array
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 SAMPLE_SIDE = 256

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from twincaps.data import DataSource
-from twincaps.data.shrinking import Limits
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
 from twincaps.formats.metrics import Findings
@@ -13,6 +12,7 @@ from twincaps.jobs.code_digest import source_digests
 from twincaps.jobs.finish import finish
 from twincaps.jobs.instantiate import factory, filled, settings_of
 from twincaps.jobs.loggers import opened_loggers
+from twincaps.keys import Limits
 from twincaps.models import Siamese, load_model
 from twincaps.models.devices import pick_device
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from twincaps import __version__
+from twincaps._version import __version__
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import Config
 from twincaps.jobs.loggers import Loggers

@@ -78,7 +78,7 @@ def _fetched(name: str) -> str:
     import wandb
     from filelock import FileLock
 
-    from twincaps.data.locations import data_folder
+    from twincaps.data.sources.downloads import data_folder
 
     try:
         artifact = wandb.Api().artifact(name if ":" in name else f"{name}:latest", type="model")

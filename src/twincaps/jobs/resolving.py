@@ -12,7 +12,7 @@ import hydra
 from hydra.errors import MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 
-from twincaps import __version__
+from twincaps._version import __version__
 from twincaps.errors import TwincapsError
 from twincaps.files import expanded
 from twincaps.formats.metrics import Findings

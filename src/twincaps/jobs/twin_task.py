@@ -13,7 +13,6 @@ from lightning import LightningDataModule, LightningModule
 
 from twincaps.data import Augmentation, Listed, Preparation
 from twincaps.data.batches.couples import Couples
-from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.suite import Suite
@@ -26,7 +25,7 @@ from twincaps.jobs.evaluation import new_suite
 from twincaps.jobs.follow_up import shell_command
 from twincaps.jobs.instantiate import NOT_ARGUMENTS, factory, filled, instantiate, settings_of
 from twincaps.jobs.task import Task
-from twincaps.keys import refuse_unknown_arguments
+from twincaps.keys import Limits, refuse_unknown_arguments
 from twincaps.models import Siamese, load_model, save_model
 from twincaps.models.initial_weights import initialise
 from twincaps.models.siamese import Pooling

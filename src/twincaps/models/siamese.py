@@ -14,7 +14,7 @@ from twincaps.images.preparation import Pixels, Preparation
 from twincaps.models.blueprint import BUILT_IN, Blueprint, blueprint_of, build, named_files
 from twincaps.models.calibration import Calibration
 from twincaps.models.layers.capsules import lengths
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import output_shape
 
 EMBEDDING_BATCH = 64
 COUPLES_AT_ONCE = 512  # few enough for local matching to stay in the processor's cache

@@ -32,7 +32,7 @@ def read_symbols(folder: Path, classes: Iterable[str]) -> Symbols:
         raise TwincapsError(f"{file} has no header. Start it with the line label,text,ignore.")
     # macOS spells a folder's accents apart from their letters.
     names = {unicodedata.normalize("NFC", name): name for name in classes}
-    strangers = []
+    unmatched = []
     for line, row in rows:
         where = f"{file}, line {line}"
         typed, text, place = (as_typed(row[key]) for key in ("label", "text", "folder"))
@@ -42,14 +42,14 @@ def read_symbols(folder: Path, classes: Iterable[str]) -> Symbols:
             typed, place = text, typed
         meaning = None if row["ignore"].lower() in YES else text
         if (label := names.get(unicodedata.normalize("NFC", place or typed))) is None:
-            strangers.append(f"line {line}: {place or typed!r}")
+            unmatched.append(f"line {line}: {place or typed!r}")
             continue
         if place and typed:
             found.labels[label] = typed
             label = typed
         if meaning != "" and found.meanings.setdefault(label, meaning) != meaning:
             raise TwincapsError(f"{where}: an earlier row says otherwise of {label!r}. Remove one.")
-    warn_of(f"{file} has labels that are no class of that folder", strangers)
+    warn_of(f"{file} has labels that are no class of that folder", unmatched)
     if rows and not any(found):
         log.warning("%s has no effect. Are its columns named %s?", file, ", ".join(COLUMNS))
     return found

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from twincaps.evaluation.differences import Counts
+from twincaps.evaluation.intervals import Counts
 from twincaps.evaluation.sensitivity import Results, excess
 from twincaps.formats.metrics import QUARTERS
 from twincaps.images.edits import KINDS
 from twincaps.reporting.comparison import Comparison, distinct_seeds
 from twincaps.reporting.curves import Points, error_bars, heading, named, percent
-from twincaps.reporting.pictures import as_rgb
+from twincaps.reporting.mistakes import as_rgb
 from twincaps.reporting.runs import Series
 from twincaps.reporting.summary import interval_text
 
@@ -121,8 +121,8 @@ def _examples(
     """(rows, columns, pictures of one example, side, side, channels)."""
     margin = ((2, 2), (2, 2), (0, 0))
     blocks = [[np.pad(np.hstack(x), margin, constant_values=200) for x in row] for row in pictures]
-    sheet = np.vstack([np.hstack(row) for row in blocks])
-    axes.imshow(as_rgb(sheet))
+    mosaic = np.vstack([np.hstack(row) for row in blocks])
+    axes.imshow(as_rgb(mosaic))
     height, width = blocks[0][0].shape[:2]
     axes.set_yticks(height * (np.arange(len(rows)) + 0.5), rows)
     axes.set_xticks(width * (np.arange(len(columns)) + 0.5), columns)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twincaps.errors import UsageError
-from twincaps.evaluation.differences import Counts, interval, paired_interval
+from twincaps.evaluation.intervals import Counts, interval, paired_interval
 from twincaps.formats.metrics import Findings, Row
 from twincaps.keys import nearest
 from twincaps.reporting.runs import Series

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from twincaps.formats.metrics import POSES, Findings
 from twincaps.reporting.curves import heading, named
-from twincaps.reporting.pictures import as_rgb
+from twincaps.reporting.mistakes import as_rgb
 from twincaps.reporting.runs import Series
 
 MOST_MAPS = 6
@@ -40,11 +40,11 @@ def _mosaic(findings: Findings) -> np.ndarray:
     cells, names, pictures = (findings.arrays[f"map.{x}"] for x in ("cells", "classes", "pictures"))
     colours = colormaps["tab10"](np.unique(names, return_inverse=True)[1], bytes=True)[:, :3]
     side = pictures.shape[1] + 6
-    sheet = np.full((*(cells.max(0) + 1) * side, 3), 255, np.uint8)
+    mosaic = np.full((*(cells.max(0) + 1) * side, 3), 255, np.uint8)
     for (top, left), colour, picture in zip(cells * side, colours, pictures, strict=True):
-        sheet[top : top + side, left : left + side] = colour
-        sheet[top + 3 : top + side - 3, left + 3 : left + side - 3] = as_rgb(picture)
-    return sheet
+        mosaic[top : top + side, left : left + side] = colour
+        mosaic[top + 3 : top + side - 3, left + 3 : left + side - 3] = as_rgb(picture)
+    return mosaic
 
 
 def poses(series: Sequence[Series]) -> Figure | None:

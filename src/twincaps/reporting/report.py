@@ -14,7 +14,7 @@ from twincaps.reporting import claims, comparison, curves, embeddings, mistakes
 from twincaps.reporting.grouping import group_runs
 from twincaps.reporting.html import image_address, web_page
 from twincaps.reporting.latex import as_latex
-from twincaps.reporting.pictures import Disagreement, worst_errors
+from twincaps.reporting.mistakes import Disagreement, worst_errors
 from twincaps.reporting.runs import Run, Series
 from twincaps.reporting.spreadsheets import all_rows, as_csv
 from twincaps.reporting.summary import run_title, summary_lines

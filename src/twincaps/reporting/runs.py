@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,16 +15,18 @@ from twincaps.formats.results import read_results
 from twincaps.formats.run_folder import (
     CONFIG,
     FAILURE,
+    FOR_DRAWINGS,
+    FOR_PHOTOS,
     METRICS,
     SWEEP_JOBS,
     Config,
     flattened,
+    has_twin,
     read_config,
     run_marks,
     run_name,
 )
-from twincaps.privacy import text_without_folders
-from twincaps.reporting.recipes import recipe_of
+from twincaps.privacy import file_name, text_without_folders, without_folders
 
 # These say how or where a job ran, not what it computed.
 INCIDENTAL = (
@@ -222,3 +224,41 @@ def title_of(series: Iterable[Series]) -> str:
 def _training_settings(config: Config) -> list[tuple[str, Any]]:
     flat = flattened(config)
     return [(k, v) for k, v in flat.items() if not k.startswith((*INCIDENTAL, "evaluation."))]
+
+
+def recipe_of(config: Config, about: Mapping[str, Any]) -> dict[str, str]:
+    """`about` has what the run really used, where its release recorded that."""
+    found = {}
+    if frame := about.get("preparation"):
+        found["preparation"] = f"{frame_name(**frame)}, version {frame['version']}"
+    if not has_twin(config) or "scores" in about:  # its training is not known, or not of a twin
+        return found
+    augmentation = about.get("augmentation", config["data"].get("augmentation", {}))
+    is_photo = config["data"].get("preparation") == "photo"
+    applies = {
+        k: v for k, v in augmentation.items() if k not in (FOR_DRAWINGS if is_photo else FOR_PHOTOS)
+    }
+    return found | {
+        "augmentation": _listed({key: value for key, value in applies.items() if value}) or "none",
+        "couples": _part(config["couples"]),
+        "loss": _part(about.get("loss") or config["loss"] or config["model"]["default_loss"]),
+        "init": file_name(config.get("lost_init") or config["init"] or "none"),
+    }
+
+
+def frame_name(kind: str, height: int, width: int, **_: object) -> str:
+    return f"{kind}, {height}×{width}"
+
+
+def _part(settings: str | Config) -> str:
+    if isinstance(settings, str):
+        return settings
+    arguments = _listed({k: v for k, v in settings.items() if not k.startswith("_")})
+    return settings["_target_"].rpartition(".")[2] + f" ({arguments})" * bool(arguments)
+
+
+def _listed(settings: Config) -> str:
+    shown = {
+        k: f"{v:g}" if isinstance(v, float) else v for k, v in without_folders(settings).items()
+    }
+    return ", ".join(key if value is True else f"{key} {value}" for key, value in shown.items())

@@ -12,8 +12,7 @@ from twincaps.formats.metrics import QUARTERS, Row
 from twincaps.formats.results import RECIPE
 from twincaps.reporting import published
 from twincaps.reporting.escaping import for_markdown
-from twincaps.reporting.recipes import frame_name
-from twincaps.reporting.runs import Series
+from twincaps.reporting.runs import Series, frame_name
 from twincaps.reporting.summary import interval_text
 
 RECIPE_COLUMNS = tuple(map(str.capitalize, RECIPE))

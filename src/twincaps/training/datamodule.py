@@ -12,12 +12,12 @@ from torch import Tensor
 from twincaps.data.batches.augmentation import Augmentation, draw_noise
 from twincaps.data.batches.batch import Batch
 from twincaps.data.batches.couples import Couples, Dense, Listed
-from twincaps.data.shrinking import Limits
 from twincaps.data.source import DataSource
 from twincaps.errors import UsageError
 from twincaps.evaluation.held_out import HeldOut
 from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.images.preparation import Preparation
+from twincaps.keys import Limits
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.progress import log
 from twincaps.training.loaders import (

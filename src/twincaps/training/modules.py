@@ -41,7 +41,7 @@ from twincaps.training.scheduled import (
 )
 from twincaps.training.schedules import one_cycle
 
-Couples = Batch | Sequence[Tensor]  # ours, or a DataLoader's (left, right, target)
+CoupleBatch = Batch | Sequence[Tensor]  # ours, or a DataLoader's (left, right, target)
 
 
 class _Module(ScheduledModule):
@@ -81,31 +81,31 @@ class _Module(ScheduledModule):
     def judge(self, embeddings: Tensor, held_out: HeldOut) -> dict[str, float]:
         raise NotImplementedError
 
-    def training_step(self, batch: Couples, batch_idx: int) -> Tensor:
+    def training_step(self, batch: CoupleBatch, batch_idx: int) -> Tensor:
         batch = self._as_batch(batch)
         return self.logged(self.batch_loss(batch), len(batch.images))
 
-    def validation_step(self, batch: Share | Couples, batch_idx: int) -> None:
+    def validation_step(self, batch: Share | CoupleBatch, batch_idx: int) -> None:
         if isinstance(batch, Share):
             self._judged(batch, "validation")
         else:
             self._verified(self._as_batch(batch), "validation")
 
-    def test_step(self, batch: Share | Couples, batch_idx: int) -> None:
+    def test_step(self, batch: Share | CoupleBatch, batch_idx: int) -> None:
         if isinstance(batch, Share):
             self._judged(batch, "test")
         else:
             self._verified(self._as_batch(batch), "test")
 
     def predict_step(
-        self, batch: Tensor | Couples, batch_idx: int, dataloader_idx: int = 0
+        self, batch: Tensor | CoupleBatch, batch_idx: int, dataloader_idx: int = 0
     ) -> Tensor:
         """Logits for couples, and embeddings for images. Targets and labels are passed over."""
         parts = batch.couples() if isinstance(batch, Batch) else batch
         parts = [parts] if isinstance(parts, Tensor) else parts
         return self(*(part for part in parts[:2] if getattr(part, "ndim", 0) == parts[0].ndim))
 
-    def _as_batch(self, batch: Couples) -> Batch:
+    def _as_batch(self, batch: CoupleBatch) -> Batch:
         if isinstance(batch, Batch):
             return batch
         if not isinstance(batch, Sequence) or len(batch) != 3:
@@ -223,7 +223,7 @@ class ClassifierModule(_Module):
         self.model.classes = self.saved_arguments["classes"] = classes
         self.model.head.requires_grad_(False)
 
-    def _as_batch(self, batch: Couples) -> Batch:
+    def _as_batch(self, batch: CoupleBatch) -> Batch:
         if not isinstance(batch, Batch):
             raise UsageError("A classifier learns from classes. Give it a CouplesDataModule.")
         return batch

@@ -45,7 +45,7 @@ def make_schedule(
 
 
 class ScheduledModule(LightningModule):
-    """`model` has a `name`, a `parameter_count`, and an `architecture` in plain values."""
+    """`model` has an `architecture`, in plain values."""
 
     def __init__(
         self, model: Any, optimizer: OptimizerFactory, scheduler: SchedulerFactory

@@ -3,19 +3,36 @@
 Lengths are in sizes of the chart's usual symbol.
 """
 
+import math
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from twincaps.books.alphabets.cutout import cut_out
-from twincaps.books.alphabets.sheet import Sheet
-from twincaps.books.components import Component, side_by_side, usual
+from twincaps.books.binarization import ink_strength
+from twincaps.books.components import (
+    INKED,
+    RULE_IN_PENS,
+    Component,
+    find_components,
+    pen_of,
+    rule_pixels,
+    side_by_side,
+    usual,
+)
+from twincaps.books.layout.symbols import cut_out
 from twincaps.books.lines import grey_page
 from twincaps.errors import ImageError
-from twincaps.images.planes import Mask
+from twincaps.images.planes import Mask, Plane
+
+WORKING_PIXELS = 12_000_000  # a larger picture is read at a half, or a third, of its size
+MAX_SKEW, MIN_SKEW = 10.0, 0.25  # degrees
+RULE_OF_CHART = 0.2  # a rule is longer than this too
+CELL_IN_PENS = 15
+
 
 SMALL = 0.55  # a caption's letter is lower, and so is a dot or an accent
 ACCENT_GAP, MAX_INNER_GAP, MAX_SIZE = 0.4, 0.6, 4
@@ -24,9 +41,62 @@ MIN_SIZE = 6  # pixels: smaller ones are specks
 MANY_SYMBOLS = 8  # in one row or two: more than one symbol has parts
 
 
+@dataclass(frozen=True)
+class ChartInk:
+    """Deskewed, and less its rules."""
+
+    strength: Plane
+    components: list[Component]
+    upright_rules: Mask
+
+    @classmethod
+    def of(cls, picture: Image.Image) -> "ChartInk":
+        factor = math.ceil(math.sqrt(picture.width * picture.height / WORKING_PIXELS))
+        grey = np.asarray(grey_page(picture).reduce(factor), np.float32)
+        strength = ink_strength(grey, max(25, max(grey.shape) // 33) | 1)
+        if abs(angle := _skew(strength)) >= MIN_SKEW:
+            turned = Image.fromarray(strength).rotate(angle, Image.Resampling.BILINEAR, expand=True)
+            strength = np.asarray(turned)
+        across, upright = _table_rules(strength > INKED)
+        return cls(strength, find_components(strength, across, upright)[0], upright)
+
+
+def _table_rules(inked: Mask) -> tuple[Mask, Mask]:
+    """A side of a lone cell is short, but it joins the table."""
+    pen = pen_of(inked)
+    length = int(max(RULE_IN_PENS * pen, RULE_OF_CHART * max(inked.shape)))
+    (across, upright), shorter = (
+        (rule_pixels(inked, own), rule_pixels(inked.T, own).T)
+        for own in (length, int(CELL_IN_PENS * pen))
+    )
+    lattice = ndimage.maximum_filter(shorter[0] | shorter[1], 7)
+    joined = ndimage.binary_propagation((across | upright) & lattice, mask=lattice)
+    return across | (shorter[0] & joined), upright | (shorter[1] & joined)
+
+
+def _skew(strength: Plane) -> float:
+    """The angle along which the ink piles up most sharply (Postl 1986)."""
+    rows, columns = np.nonzero(strength > 0.5)
+    if not len(rows):
+        return 0
+    kept = np.random.default_rng(0).integers(len(rows), size=40_000)
+    rows, columns = rows[kept], columns[kept]
+    step = max(2, np.ptp(columns) / 400)
+
+    def sharpness(angle: float) -> float:
+        turned = (rows - columns * math.tan(math.radians(angle))) / step
+        counts = np.bincount((turned - turned.min()).astype(int)).astype(float)
+        return float(np.square(ndimage.gaussian_filter1d(counts, 1, mode="constant")).sum())
+
+    coarse = max(np.arange(-MAX_SKEW, MAX_SKEW + 0.1, 0.5), key=sharpness)
+    best = max(coarse + np.arange(-0.4, 0.41, 0.1), key=sharpness)
+    # A few symbols pile up best at some angle by chance.
+    return float(best) if sharpness(best) > 1.03 * sharpness(0) else 0
+
+
 def cut_chart(picture: Image.Image) -> list[list[Image.Image]]:
     """Its rows from the top, each from the left."""
-    found = Sheet.of(picture)
+    found = ChartInk.of(picture)
     if not found.components or (size := _usual_size(found.components)) < MIN_SIZE:
         return []
     components = [component for component in found.components if _size(component) < MAX_SIZE * size]
@@ -48,7 +118,7 @@ def has_many_symbols(picture: Image.Image) -> bool:
     """A quick look at a small copy."""
     small = grey_page(picture).reduce(-(-max(picture.size) // 800))
     with suppress(ImageError):
-        components = Sheet.of(small).components
+        components = ChartInk.of(small).components
         if components and (size := _usual_size(components)) >= MIN_SIZE:
             rows = _rows(
                 [each for each in components if SMALL < _size(each) / size < MAX_SIZE], size

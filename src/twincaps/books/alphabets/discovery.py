@@ -9,11 +9,15 @@ from PIL import Image
 from scipy.cluster import hierarchy
 from torch import Tensor
 
-from twincaps.books.alphabets.cutout import cut_out
-from twincaps.books.components import Component, side_by_side
+from twincaps.books.components import APART, Component, side_by_side
 from twincaps.books.layout.straightening import LinePicture
-from twincaps.books.layout.symbols import check_reads_ink, correlation_bonus, prepared, templates
-from twincaps.books.matching.best_path import APART
+from twincaps.books.layout.symbols import (
+    check_reads_ink,
+    correlation_bonus,
+    cut_out,
+    prepared,
+    templates,
+)
 from twincaps.images.planes import Corners
 from twincaps.models.search import Scores
 from twincaps.models.siamese import Siamese
@@ -25,7 +29,7 @@ MIN_SIZE = 0.15  # of the line's usual component
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class Unnamed:
     page: str
     box: Corners
     picture: Image.Image
@@ -34,7 +38,7 @@ class Found:
     size: np.ndarray  # the logarithms of its sides, in heights of the page's usual component
 
 
-def find_symbols(pictures: list[LinePicture], name: str, model: Siamese) -> list[Found]:
+def find_symbols(pictures: list[LinePicture], name: str, model: Siamese) -> list[Unnamed]:
     """Of one page's lines. With nothing to match, touching symbols stay together."""
     check_reads_ink(model)
     if not (lines := [line for line in pictures if line.components]):
@@ -55,7 +59,7 @@ def find_symbols(pictures: list[LinePicture], name: str, model: Siamese) -> list
     ]
     pixels = prepared(placed, model)
     return [
-        Found(
+        Unnamed(
             name,
             line.box(component),
             cut_out(component, line.strength, line.axis, height, line.strip.page.is_transposed),
@@ -69,9 +73,9 @@ def find_symbols(pictures: list[LinePicture], name: str, model: Siamese) -> list
     ]
 
 
-def kinds_of(symbols: list[Found], model: Siamese) -> list[list[Found]]:
+def kinds_of(symbols: list[Unnamed], model: Siamese) -> list[list[Unnamed]]:
     """The commonest first, each with its most typical symbol first."""
-    kinds: list[list[Found]] = []
+    kinds: list[list[Unnamed]] = []
     least = None
     for start in range(0, len(symbols), BATCH):
         new = symbols[start : start + BATCH]
@@ -94,7 +98,7 @@ def kinds_of(symbols: list[Found], model: Siamese) -> list[list[Found]]:
     return kinds
 
 
-def _scores(left: list[Found], right: list[Found], model: Siamese) -> Scores:
+def _scores(left: list[Unnamed], right: list[Unnamed], model: Siamese) -> Scores:
     embeddings = (torch.stack([each.embedding for each in own]) for own in (left, right))
     ours, theirs = (np.array([each.template for each in own]) for own in (left, right))
     sizes = np.array([each.size for each in left])[:, None] - [each.size for each in right]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from twincaps.books.formats.layout_file import is_xml, read_layout, xml_files
 from twincaps.errors import ImageError
-from twincaps.formats.output_record import Entry, Source
+from twincaps.formats.output_record import Entry, Provenance
 from twincaps.formats.outputs import Outputs
 from twincaps.images.listing import given_files, image_files
 from twincaps.progress import warn_of
@@ -20,7 +20,7 @@ PAGE_TEXT, PAGE_LINES, PROOF, LAYOUT = "transcription", "segmentation", "proof",
 HAS_TEXT = re.compile(rb'"symbols": \[\{|<Glyph |<title>Transcription')
 
 
-class PageSource(Source):
+class PageProvenance(Provenance):
     """Its kind is one of those four."""
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from twincaps.books.components import INKED, Component
-from twincaps.books.layout.page import Page
+from twincaps.books.layout.page import PageLayout
 from twincaps.books.layout.straightening import BEYOND, HEIGHT, LinePicture, line_picture
 from twincaps.books.lines import TextLine
 from twincaps.errors import TwincapsError
@@ -33,7 +33,7 @@ class Ink:
 
 
 class BoxedInk:
-    def __init__(self, page: Page, lines: list[LinePicture], pieces: list[Ink]) -> None:
+    def __init__(self, page: PageLayout, lines: list[LinePicture], pieces: list[Ink]) -> None:
         self._page, self._lines, self._pieces = page, list(lines), pieces
         self._boxes = np.reshape([piece.box for piece in pieces], (-1, 4))
         self._found: dict[Corners, tuple[Ink, list[int]]] = {}

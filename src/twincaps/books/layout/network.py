@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from twincaps.books.network import Network
+
 
 class LineMaps(NamedTuple):
     """Each is (batch, height / 2, width / 2). The first two are logits.
@@ -27,7 +29,7 @@ def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class LineFinder(nn.Module):
+class LineFinder(Network):
     """`widths` are the channels at a half, a quarter, an eighth and a sixteenth of the page's size.
 
     The dilated layers at the bottom see over a dozen lines, which is what shows a gutter.
@@ -56,10 +58,6 @@ class LineFinder(nn.Module):
             self.maps.weight.mul_(0.1)
             self.maps.bias.copy_(torch.tensor([-3.0, -4, -0.3, -1.2]).repeat_interleave(4))  # type: ignore[union-attr]
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    @property
-    def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
 
     def forward(self, pages: Tensor) -> LineMaps:
         """(batch, 1, height, width), from `contrast`, with sides that are multiples of 16."""

@@ -1,27 +1,36 @@
 """A page's layout: its lines in reading order, found by the line finder or taken from a file."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
-from twincaps.books.formats.layout_file import LayoutFile
+from twincaps.books.formats.layout_file import LayoutFile, is_xml, read_layout
 from twincaps.books.layout.leftovers import leftovers
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.layout.order import in_reading_order
 from twincaps.books.layout.tracing import find_lines
 from twincaps.books.lines import Curve, LinedPage, TextLine, grey_page, settled, usual_line_height
-from twincaps.books.transcription import Line, Points
+from twincaps.books.network import load_network
+from twincaps.books.transcription import Line, Points, Transcription
 from twincaps.errors import ImageError, UsageError
+from twincaps.files import PathLike, expanded
+from twincaps.images import decoding
 from twincaps.images.planes import Corners
+from twincaps.models.devices import pick_device
 
 DIRECTIONS = ("ltr", "rtl", "ttb")
 MUCH_INK = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
+class PageLayout:
     """`grey` and `lines` are in a frame where the writing is upright and runs across.
 
     That is the picture, given `turns` quarter turns to the left, and transposed for `ttb`.
@@ -102,23 +111,77 @@ def check_direction(direction: str) -> None:
         raise UsageError(f"The direction is {direction!r}. Use {', '.join(DIRECTIONS)}.")
 
 
-def unlined(picture: Image.Image, direction: str, turns: int) -> Page:
+def unlined(picture: Image.Image, direction: str, turns: int) -> PageLayout:
     grey = grey_page(picture).rotate(90 * turns, expand=True)
     grey = grey.transpose(Image.Transpose.TRANSPOSE) if direction == "ttb" else grey
-    return Page(grey, picture.size, direction, turns)
+    return PageLayout(grey, picture.size, direction, turns)
 
 
-def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int = 0) -> Page:
+def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int = 0) -> PageLayout:
     grey = (page := unlined(picture, direction, turns)).grey
     page = replace(page, lines=in_reading_order(find_lines(finder, grey), direction))
     lines, initials, missed = leftovers(grey, page.lines, page.line_height, direction == "rtl")
     return replace(page, lines=lines, initials=initials, missed=missed)
 
 
-def as_given(picture: Image.Image, file: LayoutFile, direction: str) -> Page:
+def as_given(picture: Image.Image, file: LayoutFile, direction: str) -> PageLayout:
     if file.is_downwards and direction != "ttb":
         raise ImageError("its lines run down the page. Give the direction ttb")
     given = file.lines(picture, direction == "ttb")
     lines = settled(LinedPage(grey := grey_page(picture, direction == "ttb"), given)).lines
-    page = Page(grey, picture.size, direction, 0, lines, notes=file.warnings)
+    page = PageLayout(grey, picture.size, direction, 0, lines, notes=file.warnings)
     return replace(page, given=dict(zip(lines, given, strict=True)))
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A page's picture, and the PAGE or ALTO file that named it, if one did."""
+
+    picture: Image.Image
+    layout: LayoutFile | None = None
+
+
+def name_of(source: decoding.ImageInput) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "The picture"
+
+
+@contextmanager
+def opened_scans(
+    source: decoding.ImageInput, version: int = 1
+) -> Iterator[list[Callable[[], Scan]]]:
+    """A function for each page, which decodes it."""
+    layout = None
+    if isinstance(source, str | os.PathLike) and is_xml(path := Path(expanded(source))):
+        layout = read_layout(path)
+    with decoding.opened(layout.picture if layout else source, version) as pages:
+        if layout and len(pages) > 1:
+            raise ImageError(f"it names {layout.picture.name}, which has {len(pages)} pages")
+        yield [lambda page=page: Scan(page(), layout) for page in pages]  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    finder: LineFinder
+    direction: str
+
+    def __post_init__(self) -> None:
+        check_direction(self.direction)
+
+    @classmethod
+    def load(
+        cls, line_finder: PathLike | None, device: str | torch.device | None, direction: str
+    ) -> "Segmenter":
+        return cls(load_network(LineFinder, line_finder).to(pick_device(device)), direction)
+
+    def page(self, scan: Scan) -> PageLayout:
+        if scan.layout:
+            return as_given(scan.picture, scan.layout, self.direction)
+        return segment(scan.picture, self.finder, self.direction)
+
+    def read(self, scan: Scan, path: str | None, number: int) -> Transcription:
+        """With no symbols. A drop capital is a line of its own, as in most ground truth."""
+        page = self.page(scan)
+        lines = []
+        for place, line in enumerate(page.lines):
+            lines += [page.record(own) for own in (page.initials.get(place), line) if own]
+        return Transcription(path, number, lines, page.size, page.warnings)

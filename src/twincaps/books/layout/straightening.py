@@ -13,10 +13,16 @@ from scipy import ndimage
 from torch.nn import functional
 
 from twincaps.books.binarization import ink_strength
-from twincaps.books.components import INKED, Component, check_count, find_components, usual_height
-from twincaps.books.layout.page import Page
+from twincaps.books.components import (
+    INKED,
+    Component,
+    check_count,
+    find_components,
+    rule_pixels,
+    usual_height,
+)
+from twincaps.books.layout.page import PageLayout
 from twincaps.books.lines import Curve, TextLine
-from twincaps.books.rules import find_rules
 from twincaps.images.planes import Corners, Mask, Plane, widened
 
 HEIGHT = 64  # pixels
@@ -34,7 +40,7 @@ BLURRED_FROM, GAIN = 3.0, 1.5
 class Strip:
     """The way between a line's picture and the page."""
 
-    page: Page
+    page: PageLayout
     line: TextLine
     scale: float
 
@@ -115,11 +121,11 @@ class LinePicture:
         return self.strip.page.box(corners + np.array([[-0.5], [0.5]]) / self.strip.scale)
 
 
-def page_pictures(page: Page) -> list[LinePicture]:
+def page_pictures(page: PageLayout) -> list[LinePicture]:
     return line_pictures(page, [*page.lines, *page.initials.values()])
 
 
-def line_pictures(page: Page, lines: list[TextLine]) -> list[LinePicture]:
+def line_pictures(page: PageLayout, lines: list[TextLine]) -> list[LinePicture]:
     """Of these lines, whose pen and usual component are then taken to be the page's."""
     pictures, count = [], 0
     for line in lines:
@@ -133,7 +139,7 @@ def line_pictures(page: Page, lines: list[TextLine]) -> list[LinePicture]:
     return [replace(each, height=min(max(each.height, low), high), pen=pen) for each in pictures]
 
 
-def line_picture(page: Page, line: TextLine) -> LinePicture:
+def line_picture(page: PageLayout, line: TextLine) -> LinePicture:
     is_usual = 1 / SAME_SIZE < line.height / page.line_height < SAME_SIZE
     height = max(page.line_height if is_usual else line.height, line.length / LONGEST, 2)
     strip = Strip(page, line, HEIGHT / height)
@@ -163,10 +169,10 @@ def line_picture(page: Page, line: TextLine) -> LinePicture:
 
 
 def _rules(inked: Mask) -> tuple[Mask, Mask]:
-    across = find_rules(inked, int(min(RULE * HEIGHT, 0.9 * inked.shape[1])))
-    under = find_rules(inked, int(UNDERLINE * HEIGHT))
+    across = rule_pixels(inked, int(min(RULE * HEIGHT, 0.9 * inked.shape[1])))
+    under = rule_pixels(inked, int(UNDERLINE * HEIGHT))
     under[: int(ABOVE * HEIGHT) + 2] = False
-    return across | under, find_rules(inked.T, int(UPRIGHT_RULE * HEIGHT)).T
+    return across | under, rule_pixels(inked.T, int(UPRIGHT_RULE * HEIGHT)).T
 
 
 def _own_ink(

@@ -1,21 +1,20 @@
-"""How alike two symbols look: the model's score, and the correlation of their pixels."""
+"""A symbol as a picture of its own: for the model, for correlating, or as a reference."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import torch
+from PIL import Image
 from scipy import ndimage
 
 from twincaps.books.components import Component
 from twincaps.books.layout.straightening import LinePicture
 from twincaps.errors import TwincapsError
-from twincaps.images.framing import framed
-from twincaps.images.preparation import Pixels, as_pixels
-from twincaps.models.search import Numbers, Scores
+from twincaps.images.planes import Plane
+from twincaps.images.preparation import Pixels, as_pixels, framed
+from twincaps.models.search import Scores
 from twincaps.models.siamese import Siamese
 
 CORRELATION_SLACK = 0.08
-WORTH_OF_A_REFERENCE = 2  # symbols of the page
 
 
 def check_reads_ink(model: Siamese) -> None:
@@ -43,37 +42,18 @@ def templates(pixels: Pixels) -> Scores:
     return np.asarray(flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-6))
 
 
-class Patterns:
-    """The references' templates, and a number for each by which its pixels are known again."""
-
-    def __init__(self, pixels: Pixels) -> None:
-        self.templates = templates(pixels)
-        self.digests = np.array([hash(each.tobytes()) for each in pixels])
-
-    def correlations(self, others: Scores) -> Scores:
-        # By torch, since NumPy's own threads would compete with the model's.
-        return np.asarray(torch.from_numpy(others) @ torch.from_numpy(self.templates).T)
-
-
-class PagePatterns:
-    """Each reference's template, averaged with those of the page's symbols that were read as it.
-
-    That takes out the accidents of one impression, and takes in the page's own type.
-    """
-
-    def __init__(self, patterns: Patterns, symbols: Scores, read_as: Numbers) -> None:
-        self._sums = WORTH_OF_A_REFERENCE * patterns.templates
-        np.add.at(self._sums, read_as, symbols)
-        self._squares = np.square(self._sums).sum(1)
-
-    def correlations(self, others: Scores, listed: Numbers, read_as: Numbers) -> Scores:
-        """(others, listed). One that was `read_as` a reference is left out of that one's mean."""
-        is_in = listed == read_as[:, None]
-        dots = np.einsum("op,olp->ol", others, self._sums[listed])
-        squares = self._squares[listed] - is_in * (2 * dots - 1)
-        return np.asarray((dots - is_in) / np.sqrt(squares.clip(1e-6)), np.float32).clip(-1, 1)
-
-
 def correlation_bonus(correlations: Scores) -> Scores:
     """It rises steeply near 1, where print's fine detail decides."""
     return np.asarray(-np.log(1 + CORRELATION_SLACK - correlations))
+
+
+def cut_out(
+    symbol: Component, strength: Plane, middle: float, height: float, transposed: bool = False
+) -> Image.Image:
+    """The picture is centred on the line's `middle`, so it keeps the symbol's place in the line."""
+    margin = round(height / 4) + 2
+    half = round(max(height, middle - symbol.top, symbol.bottom - middle)) + margin
+    above = half - (round(middle) - symbol.top)
+    below = 2 * half - above - symbol.height
+    ink = np.pad(symbol.coverage(strength), ((above, below), (margin, margin)))
+    return Image.fromarray(255 - as_pixels(ink.T if transposed else ink))

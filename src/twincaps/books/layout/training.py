@@ -10,8 +10,7 @@ from lightning import LightningDataModule
 from torch import Tensor
 from torch.nn import functional
 
-from twincaps.books.layout.crops import training_crop
-from twincaps.books.layout.dataset import Layouts
+from twincaps.books.layout.dataset import Layouts, training_crop
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.lines import LinedPage
 from twincaps.errors import UsageError

@@ -14,7 +14,7 @@ from scipy.sparse.linalg import lsqr
 from torch import Tensor
 from torch.nn import functional
 
-from twincaps.books.reading.network import STRIDE, Columns, Taught, class_logits
+from twincaps.books.reading.network import STRIDE, Columns, PrototypeClassifier, class_logits
 from twincaps.books.reading.peaks import columns_of
 from twincaps.books.reading.scaling import ScaledLine
 from twincaps.books.writing.composing import SPACE, LabelledLine
@@ -78,7 +78,7 @@ def first_alignment(
     return lines, sums
 
 
-def realigned(typed: TypedLine, reader: Taught, widths: np.ndarray) -> LabelledLine:
+def realigned(typed: TypedLine, reader: PrototypeClassifier, widths: np.ndarray) -> LabelledLine:
     columns = columns_of(reader.network, typed.line.ink)
     odds = class_logits(columns.embeddings, reader.prototypes).log_softmax(1)[:, :-1]
     return typed.labelled(_chances(typed, columns, odds.numpy(), widths))

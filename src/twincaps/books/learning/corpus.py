@@ -7,15 +7,15 @@ import numpy as np
 
 from twincaps.books.learning.alignment import TypedLine
 from twincaps.books.learning.sample import SamplePage
-from twincaps.books.learning.sizing import sized_glyphs
+from twincaps.books.learning.sizing import ADVANCE, fitting_zoom, sized_glyphs
 from twincaps.books.learning.typed_pages import TypedPage
-from twincaps.books.learning.zoom import ADVANCE, fitting_zoom
-from twincaps.books.reading.reader_file import Book, Learnt, Matcher
+from twincaps.books.matching import Matcher
+from twincaps.books.reading.reader import Book, ReaderState
 from twincaps.books.reading.scaling import ScaledLine, scaled_lines, usual_body
 from twincaps.books.spelling import Spelling
 from twincaps.books.writing.composing import SPACE
 from twincaps.books.writing.glyphs import Glyph
-from twincaps.books.writing.training_set import Lessons
+from twincaps.books.writing.training_set import TrainingSet
 from twincaps.errors import TwincapsError
 from twincaps.models.blueprint import BUILT_IN
 from twincaps.models.references import References
@@ -33,7 +33,7 @@ class Sources:
     pictured: Matcher | None = None
     pages: Sequence[SamplePage] = field(default_factory=list)
     typed: Sequence[TypedPage] = field(default_factory=list)
-    earlier: Sequence[Learnt] = field(default_factory=list)
+    earlier: Sequence[ReaderState] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,18 @@ class FirstLine:
 
 
 @dataclass(frozen=True)
-class Material:
+class Corpus:
     """`first` are lines with no text. `has_references` says which classes their reading knew."""
 
     book: Book
-    lessons: Lessons
+    training_set: TrainingSet
     first: list[FirstLine]
     typed: list[TypedLine]
     has_references: np.ndarray
     matcher: Matcher | None
 
 
-def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
+def corpus_of(sources: Sources, leave_out: Callable[[str], object]) -> Corpus:
     references, earlier = sources.pictured and sources.pictured.references, sources.earlier
     pictured = sorted(set(references.labels)) if references else []  # as a Classifier has them
     given = list(dict.fromkeys([*pictured, *(x for each in earlier for x in each.book.labels)]))
@@ -104,16 +104,18 @@ def gathered(sources: Sources, leave_out: Callable[[str], object]) -> Material:
     first = [each.zoomed(*zoom) for each in first]
     typed = [replace(each, line=each.line.zoomed(*zoom)) for each in typed]
     widths = np.array([np.median([g.width for g in own]) if own else 0.0 for own in glyphs])
-    gaps = _gaps(first, widths) or (earlier[0].lessons.gaps if earlier else USUAL_GAPS)
-    lessons = Lessons(glyphs, widths, np.array(gaps))
+    gaps = _gaps(first, widths) or (earlier[0].training_set.gaps if earlier else USUAL_GAPS)
+    training_set = TrainingSet(glyphs, widths, np.array(gaps))
     for each in earlier:
         # What it taught itself may hold the new classes under wrong names.
         is_outdated = bool(first) or len(numbers) > len(each.book.labels)
-        kept = [line for line in each.lessons.lines if line.has_spaces or not is_outdated]
-        old = replace(each.lessons, lines=kept).zoomed(*np.divide(zoom, each.book.zoom))
-        lessons = lessons.with_those_of(old, np.array([numbers[x] for x in each.book.labels]))
+        kept = [line for line in each.training_set.lines if line.has_spaces or not is_outdated]
+        old = replace(each.training_set, lines=kept).zoomed(*np.divide(zoom, each.book.zoom))
+        training_set = training_set.with_those_of(
+            old, np.array([numbers[x] for x in each.book.labels])
+        )
     has_references = np.arange(len(numbers)) < len(pictured)
-    return Material(book, lessons, first, typed, has_references, _matcher(sources))
+    return Corpus(book, training_set, first, typed, has_references, _matcher(sources))
 
 
 def _matcher(sources: Sources) -> Matcher | None:

@@ -15,17 +15,17 @@ from twincaps.books.reading.network import (
     placing_loss,
 )
 from twincaps.books.reading.peaks import columns_of
-from twincaps.books.writing.composing import SPACE, STRANGER, Random
+from twincaps.books.writing.composing import SPACE, UNKNOWN, Random
 from twincaps.books.writing.degradation import LineBatch
-from twincaps.books.writing.training_set import Lessons
+from twincaps.books.writing.training_set import TrainingSet
 from twincaps.models.devices import fast_precision
 from twincaps.models.muon import Muon
 
 RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 8e-4, 3.0, 5e-3, 20
 
 
-class Teacher:
-    """The learning rate falls to 0 over `steps`, whatever the lessons are on the way."""
+class FineTuner:
+    """The learning rate falls to 0 over `steps`, whatever the training set is on the way."""
 
     def __init__(
         self, network: LineReader, prototypes: Tensor, steps: int, on_step: Callable[[], object]
@@ -43,10 +43,10 @@ class Teacher:
     def prototypes(self) -> Tensor:
         return functional.normalize(self._prototypes.detach()).cpu()
 
-    def teach(self, lessons: Lessons, steps: int, random: Random) -> None:
+    def train(self, training_set: TrainingSet, steps: int, random: Random) -> None:
         self.network.train()
         for _ in range(steps):
-            batch = LineBatch(*(own.to(self._device) for own in lessons.batch(random)))
+            batch = LineBatch(*(own.to(self._device) for own in training_set.batch(random)))
             self._optimizer.zero_grad()
             self._loss(batch).backward()
             self._optimizer.step()
@@ -57,7 +57,7 @@ class Teacher:
     def _loss(self, batch: LineBatch) -> Tensor:
         with fast_precision(self._device):
             columns = self.network(batch.ink)
-        is_named = (batch.classes >= 0) | (batch.classes == STRANGER)
+        is_named = (batch.classes >= 0) | (batch.classes == UNKNOWN)
         is_named &= (batch.centres > 4) & (batch.centres < batch.ink.shape[3] - 4)
         lines, centres, classes = (own[is_named] for own in batch[1:4])
         logits = class_logits(at_centres(columns.embeddings, lines, centres), self._prototypes)
@@ -68,15 +68,17 @@ class Teacher:
         return naming / max(1, len(classes)) + placing
 
 
-def first_prototypes(network: LineReader, lessons: Lessons, random: Random) -> Tensor:
+def first_prototypes(network: LineReader, training_set: TrainingSet, random: Random) -> Tensor:
     """The sum of each class's embeddings, in composed lines and in the labelled ones."""
-    glyphs = [(number, glyph) for number, own in enumerate(lessons.glyphs) for glyph in own[:8]]
+    glyphs = [
+        (number, glyph) for number, own in enumerate(training_set.glyphs) for glyph in own[:8]
+    ]
     symbols = cycle([glyphs[place] for _ in range(3) for place in random.permutation(len(glyphs))])
-    lines, left = list(lessons.lines), min(4 * len(glyphs), 2 * len(glyphs) + 1000)
+    lines, left = list(training_set.lines), min(4 * len(glyphs), 2 * len(glyphs) + 1000)
     while left > 0:
-        lines.append(lessons.composed_line(symbols, random, 1024))
+        lines.append(training_set.composed_line(symbols, random, 1024))
         left -= len(lines[-1].classes) + 1
-    sums = torch.zeros(len(lessons.glyphs), network.dimensions)
+    sums = torch.zeros(len(training_set.glyphs), network.dimensions)
     for line in lines:
         own = columns_of(network, line.ink)
         is_whole = (

@@ -12,9 +12,8 @@ import regex
 
 from twincaps.books.formats.page_paths import page_paths
 from twincaps.books.layout.network import LineFinder
-from twincaps.books.layout.scans import Scan, Segmenter
-from twincaps.books.learning.corpus import Material, Sources, gathered
-from twincaps.books.learning.loading import Opened, Source, opened_sources
+from twincaps.books.layout.page import Scan, Segmenter
+from twincaps.books.learning.corpus import Corpus, Sources, corpus_of
 from twincaps.books.learning.sample import (
     MOST_PAGES,
     Offered,
@@ -22,14 +21,14 @@ from twincaps.books.learning.sample import (
     sample_scans,
     spread_out,
 )
-from twincaps.books.learning.self_training import taught
+from twincaps.books.learning.self_training import self_trained
+from twincaps.books.learning.sources import LoadedSources, Source, load_sources
 from twincaps.books.learning.typed_pages import typed_pages
-from twincaps.books.matching.classifier import Classifier
+from twincaps.books.matching import Classifier
 from twincaps.books.network import load_network
 from twincaps.books.reading.network import LineReader
-from twincaps.books.reading.orientation import upright_draft, upright_reading
-from twincaps.books.reading.reader import Reader
-from twincaps.books.reading.reader_file import Learnt
+from twincaps.books.reading.orientation import upright_lines, upright_reading
+from twincaps.books.reading.reader import Reader, ReaderState
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, expanded
 from twincaps.images.decoding import ImageInput
@@ -61,7 +60,7 @@ def learn(
     chosen = pick_device(device)
     is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
     given: Any = [sources] if is_one else sources
-    opened = opened_sources(given, characters, model, chosen, checked=checked)
+    opened = load_sources(given, characters, model, chosen, checked=checked)
     is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
     is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
     each: list[Any] = [
@@ -86,25 +85,27 @@ class Learner:
         if self.steps is not None and self.steps < 1:
             raise UsageError(f"steps is {self.steps}. Give a whole number from 1 up.")
 
-    def from_sources(self, opened: Opened, pages: Sequence[ImageInput]) -> Reader:
+    def from_sources(self, opened: LoadedSources, pages: Sequence[ImageInput]) -> Reader:
         left_out = list(opened.typed.left_out)
         try:
             sources = self._sources(opened, sample_scans(pages, left_out.append), left_out.append)
             if pages and not sources.pages:
                 raise TwincapsError("No writing was found on the pages that it was to learn from.")
-            material = gathered(sources, left_out.append)
+            corpus = corpus_of(sources, left_out.append)
         finally:
             warn_of("These are left out", left_out)
-        return self._taught(sources, material)
+        return self._trained(sources, corpus)
 
-    def from_pages(self, opened: Opened, scans: Sequence[Callable[[], Scan]]) -> Reader | None:
+    def from_pages(
+        self, opened: LoadedSources, scans: Sequence[Callable[[], Scan]]
+    ) -> Reader | None:
         """Nothing, if they have no writing. Reading them will name any that cannot be opened."""
         sources = self._sources(opened, scans, str)
-        return self._taught(sources, gathered(sources, str)) if sources.pages else None
+        return self._trained(sources, corpus_of(sources, str)) if sources.pages else None
 
     def _sources(
         self,
-        opened: Opened,
+        opened: LoadedSources,
         scans: Sequence[Callable[[], Scan]],
         leave_out: Callable[[str], object],
     ) -> Sources:
@@ -122,29 +123,29 @@ class Learner:
 
         def upright(scan: Callable[[], Scan]) -> Offered:
             if readers:
-                return Offered(upright_reading(scan(), segmenter, readers[0].learnt).pictures)
-            return Offered(upright_draft(scan(), segmenter, classifier).pictures)
+                return Offered(upright_reading(scan(), segmenter, readers[0].state).pictures)
+            return Offered(upright_lines(scan(), segmenter, classifier)[1])
 
         offered = [partial(upright, scan) for scan in spread_out(scans, MOST_PAGES)]
         pages = list(sample_pages(offered, classifier, leave_out))
         pictured = classifier.matcher if classifier else None
-        earlier = [each.learnt for each in readers]
+        earlier = [each.state for each in readers]
         return Sources(segmenter.direction, pictured, pages, typed, earlier)
 
-    def _taught(self, sources: Sources, material: Material) -> Reader:
-        steps = self.steps_for(material)
+    def _trained(self, sources: Sources, corpus: Corpus) -> Reader:
+        steps = self.steps_for(corpus)
         with progress_bar("Learning", steps) as bar:
-            return Reader(self.learnt(sources, material, bar.update))
+            return Reader(self.fit(sources, corpus, bar.update))
 
-    def steps_for(self, material: Material) -> int:
-        return self.steps or (STEPS_FROM_TYPED if material.typed else STEPS)
+    def steps_for(self, corpus: Corpus) -> int:
+        return self.steps or (STEPS_FROM_TYPED if corpus.typed else STEPS)
 
-    def learnt(self, sources: Sources, material: Material, on_step: Callable[[], object]) -> Learnt:
+    def fit(self, sources: Sources, corpus: Corpus, on_step: Callable[[], object]) -> ReaderState:
         device = next(self.finder.parameters()).device
         if sources.earlier:
             first = deepcopy(sources.earlier[0]).to(device)
             pretrained, start = first.pretrained.network, first.own.network
         else:
             pretrained = start = load_network(LineReader, self.line_reader).to(device)
-        steps, random = self.steps_for(material), np.random.default_rng(0)
-        return taught(pretrained, start, material, steps, random, on_step)
+        steps, random = self.steps_for(corpus), np.random.default_rng(0)
+        return self_trained(pretrained, start, corpus, steps, random, on_step)

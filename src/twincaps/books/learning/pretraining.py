@@ -19,7 +19,7 @@ from twincaps.books.reading.network import (
     placing_loss,
 )
 from twincaps.books.writing.composing import SPACE
-from twincaps.books.writing.degradation import LineBatch, worn_batch
+from twincaps.books.writing.degradation import LineBatch, degraded_batch
 from twincaps.books.writing.episodes import CLASSES, Alphabets
 from twincaps.errors import UsageError
 from twincaps.training.loaders import Loader, Steps, own_rank, running, training_loader
@@ -70,8 +70,8 @@ class WritingDataModule(LightningDataModule):
         for first in range(0, self._episodes * CLASSES, CLASSES):
             for line in self.source.episode(split, self._lines, WIDTH + 24, random):
                 lines.append(replace(line, classes=line.classes + first * (line.classes >= 0)))
-        bending, wear = random.uniform(0, [[1.2], [1.3]], (2, len(lines)))
-        return worn_batch(lines, WIDTH, bending, wear.clip(max=1), random)
+        bending, degradation = random.uniform(0, [[1.2], [1.3]], (2, len(lines)))
+        return degraded_batch(lines, WIDTH, bending, degradation.clip(max=1), random)
 
     def train_dataloader(self) -> Iterable[LineBatch] | Steps[LineBatch]:
         if not (trainer := running(self.trainer)):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from twincaps.books.learning.corpus import FirstLine, Material
-from twincaps.books.reading.network import Taught
+from twincaps.books.learning.corpus import Corpus, FirstLine
+from twincaps.books.reading.network import PrototypeClassifier
 from twincaps.books.reading.peaks import LineView, Peaks, chosen_peaks
 from twincaps.books.writing.composing import UNSURE, LabelledLine
 
@@ -12,8 +12,8 @@ OWN = 0.95  # the chance at which the reader's word alone is a label
 # Where its two networks differ, it and the first reading vote, and need this chance together.
 SURE = 0.8
 TEMPER, FIRST_ERRS = 0.3, 0.1  # both are surer than they have a right to be
-# Both readings give a stranger the nearest class. The pretrained network finds it much less like
-# any class than the book's best symbols are.
+# Both readings give an unknown symbol the nearest class. The pretrained network finds it much less
+# like any class than the book's best symbols are.
 BEST, UNLIKE = 0.9, 0.3  # a quantile, and a cosine's worth below it
 
 
@@ -24,25 +24,29 @@ def confirmed(first: FirstLine, widths: np.ndarray) -> LabelledLine:
     return LabelledLine(first.line.ink, centres, classes, (away < widths[classes] / 2).any(1))
 
 
-def agreed_lines(
-    material: Material, learnt: Taught, pretrained: Taught, widths: np.ndarray, trusts_itself: bool
+def pseudo_labelled(
+    corpus: Corpus,
+    tuned: PrototypeClassifier,
+    pretrained: PrototypeClassifier,
+    widths: np.ndarray,
+    trusts_itself: bool,
 ) -> list[LabelledLine]:
     found = [
-        chosen_peaks(LineView.of(x.line.ink, learnt, pretrained).peaks(), widths, x.line.profile)
-        for x in material.first
+        chosen_peaks(LineView.of(x.line.ink, tuned, pretrained).peaks(), widths, x.line.profile)
+        for x in corpus.first
     ]
     cosines = np.concatenate([[0], *(each.cosines[:, 1].max(1) for each in found)])
     least = np.quantile(cosines, BEST) - UNLIKE
     return [
-        _agreed(first, peaks, material, widths, trusts_itself, least)
-        for first, peaks in zip(material.first, found, strict=True)
+        _labelled(first, peaks, corpus, widths, trusts_itself, least)
+        for first, peaks in zip(corpus.first, found, strict=True)
     ]
 
 
-def _agreed(
+def _labelled(
     first: FirstLine,
     peaks: Peaks,
-    material: Material,
+    corpus: Corpus,
     widths: np.ndarray,
     trusts_itself: bool,
     least_cosine: float,
@@ -52,7 +56,7 @@ def _agreed(
     for centre, width in first.measures[first.is_confirmed, :2]:
         peaks = peaks[np.abs(peaks.centres - centre) > 0.4 * width + 1]
     classes, is_there = peaks.classes.copy(), peaks.masses > 0.8
-    has_second = material.has_references[classes] & (not first.is_confirmed.all())
+    has_second = corpus.has_references[classes] & (not first.is_confirmed.all())
     is_labelled = (softmax(peaks.logits, 1).max(1) > OWN) & is_there
     is_labelled &= trusts_itself | ~has_second
     is_split = np.ptp(peaks.cosines[:, :2].argmax(2), axis=1) > 0

@@ -9,10 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from twincaps.books.components import Component
-from twincaps.books.layout.scans import Scan, name_of, opened_scans
+from twincaps.books.layout.page import Scan, name_of, opened_scans
 from twincaps.books.layout.straightening import HEIGHT, LinePicture
-from twincaps.books.matching.classifier import Classifier, Hypothesis
-from twincaps.books.matching.draft import Draft
+from twincaps.books.matching import Classifier, Hypothesis, first_reading
 from twincaps.errors import ImageError
 from twincaps.images.decoding import ImageInput
 from twincaps.images.preparation import VERSION
@@ -22,7 +21,7 @@ Item = TypeVar("Item")
 
 MOST_PAGES, FEWEST_PAGES = 20, 4
 MOST_LENGTH = 900  # line heights of writing, which is about 2,000 letters
-MOST_SCORED = 8000  # runs that the first reading may score. Touching symbols take many.
+MOST_SCORED = 8000  # pictures that the first reading may embed. Touching symbols take many.
 
 
 Read = dict[LinePicture, list[tuple[Component, Hypothesis]]]
@@ -101,10 +100,10 @@ def sample_pages(
             length += lengths[len(taken)]
             read: Read = {own: [] for own in lines if own in taken or own in page.confirmed}
             if classifier and taken:
-                draft = Draft(taken[0].strip.page, taken)
-                for line, ink, hypothesis in draft.symbols(classifier):
+                reading = first_reading(taken[0].strip.page, taken, classifier)
+                for line, ink, hypothesis, _ in reading.symbols:
                     read[line].append((ink, hypothesis))
-                scored += draft.runs_scored
+                scored += reading.cost
         except ImageError as error:
             leave_out(str(error))
             continue

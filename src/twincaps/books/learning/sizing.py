@@ -1,18 +1,28 @@
-"""Make glyphs of the references, at the size and the level that each has in this book's lines.
+"""How large the line reader is shown a book's lines, and each reference's size and level in them.
 
 References may be of several scales, and may not show where in the line they stand. A first reading
 tells both, for the classes that it finds.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from twincaps.books.matching.geometry import spread
+from twincaps.books.components import INKED, spread
+from twincaps.books.reading.scaling import ScaledLine
 from twincaps.books.writing.glyphs import BODY, Glyph, body_of_glyphs
 from twincaps.images.planes import Plane, bounds
 from twincaps.models.references import References
 
 SIZE_NOISE, DROP_NOISE = 0.12, 2.0  # of one symbol in a first reading: a logarithm, and pixels
 LARGEST = 12 * BODY, 5 * BODY
+
+
+STROKES = 1.65  # that a column of Latin print crosses, on average
+ROOM = 44  # rows that nearly all the ink should fit in
+SMALLEST_ZOOM, LARGEST_ZOOM = 0.85, 1.25
+ADVANCE = 18.0  # pixels from one plain symbol to the next
+NARROWEST, WIDEST = 0.55, 1.8
 
 
 def sized_glyphs(
@@ -89,3 +99,22 @@ def _shrunk(
     weights = np.maximum(counts - 0.7, 0) / noise**2
     precision = weights + 1 / max(scatter, 1e-3) ** 2
     return guess + (seen - guess) * weights / precision, precision**-0.5
+
+
+def fitting_zoom(lines: Sequence[ScaledLine], advance: float) -> tuple[float, float]:
+    """Across and down. Intricate symbols are enlarged, and narrow ones widened.
+
+    `advance` is the usual distance between two symbols' centres in `lines`.
+    """
+    strokes, spans = [], []
+    for line in [each for each in lines if each.profile.any()][:40]:
+        inked = line.ink[:, line.profile > 0] > INKED
+        strokes.append((inked[1:] & ~inked[:-1]).sum(0).mean())
+        rows = np.concatenate([each.rows for each in line.picture.components])
+        spans.append(np.ptp(np.quantile(rows, [0.01, 0.99])) * line.down + 1)
+    if not strokes:
+        return 1, 1
+    size = min((np.median(strokes) / STROKES) ** 0.6, ROOM / np.median(spans))
+    size = float(np.clip(size, SMALLEST_ZOOM, LARGEST_ZOOM))
+    wanted = ADVANCE * max(size, 1) ** 2 / max(advance, 1)
+    return float(np.clip(wanted, NARROWEST * size, WIDEST * size)), size

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from twincaps.books.formats.typed_lines import TypedFiles, tidied
-from twincaps.books.layout.page import Page
-from twincaps.books.layout.scans import Scan, Segmenter, opened_scans
+from twincaps.books.layout.page import PageLayout, Scan, Segmenter, opened_scans
 from twincaps.books.layout.straightening import LinePicture, line_pictures
 from twincaps.books.learning.sample import spread_out
 from twincaps.books.lines import TextLine
@@ -89,7 +88,7 @@ def _of_line(path: Path, text: str, scan: Scan, segmenter: Segmenter) -> TypedPa
     return TypedPage(line_pictures(page, page.lines), [text], [str(path)])
 
 
-def _only_line(page: Page) -> TextLine:
+def _only_line(page: PageLayout) -> TextLine:
     """From edge to edge, though the line finder may have parted it at a wide gap or missed it."""
     width, height = page.grey.size
     if not page.lines:

@@ -1,20 +1,45 @@
 """Say what each run of a reading is, how sure that is, and what else it might be."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 from torch import Tensor
 
-from twincaps.books.layout.symbols import Patterns, check_reads_ink
-from twincaps.books.matching.matches import Matches
-from twincaps.books.reading.reader_file import Matcher
+from twincaps.books.layout.symbols import check_reads_ink
+from twincaps.books.matching.matches import Matches, Patterns
 from twincaps.models.acceptance import Acceptance
-from twincaps.models.search import Numbers, Scores
+from twincaps.models.references import References
+from twincaps.models.search import Numbers, Scores, Search
+from twincaps.models.siamese import Siamese
 from twincaps.recognition.index import Index
 
 FALSE_ACCEPT = 0.2  # looser than `predict`'s, since nearly all of a page's symbols are known ones
 STAND_INS = 100  # enough for so loose a rate, and they are scored afresh at each correction
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """The first reading's model, with references under the book's labels."""
+
+    model: Siamese
+    references: References
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Of the classes that have references, in `search`."""
+        return {label: n for n, label in enumerate(dict.fromkeys(self.references.labels))}
+
+    @cached_property
+    def search(self) -> Search:
+        classes = np.array([self.numbers[label] for label in self.references.labels])
+        return Search(self.model, self.references.embeddings.to(self.model.device), classes)
+
+    def renamed(self, new: Mapping[str, str | None]) -> "Matcher | None":
+        references = self.references.renamed(new)
+        return Matcher(self.model, references) if references.labels else None
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,47 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from twincaps.books.layout.symbols import PagePatterns, Patterns, prepared, templates
+from twincaps.books.layout.symbols import prepared, templates
 from twincaps.books.matching.lattice import Lattice
+from twincaps.images.preparation import Pixels
 from twincaps.models.search import Numbers, Scores, Search
 from twincaps.models.siamese import EMBEDDING_BATCH
 
+WORTH_OF_A_REFERENCE = 2  # symbols of the page
+
+
 SHORT_LIST = 8  # references, and as many classes
+
+
+class Patterns:
+    """The references' templates, and a number for each by which its pixels are known again."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self.templates = templates(pixels)
+        self.digests = np.array([hash(each.tobytes()) for each in pixels])
+
+    def correlations(self, others: Scores) -> Scores:
+        # By torch, since NumPy's own threads would compete with the model's.
+        return np.asarray(torch.from_numpy(others) @ torch.from_numpy(self.templates).T)
+
+
+class PagePatterns:
+    """Each reference's template, averaged with those of the page's symbols that were read as it.
+
+    That takes out the accidents of one impression, and takes in the page's own type.
+    """
+
+    def __init__(self, patterns: Patterns, symbols: Scores, read_as: Numbers) -> None:
+        self._sums = WORTH_OF_A_REFERENCE * patterns.templates
+        np.add.at(self._sums, read_as, symbols)
+        self._squares = np.square(self._sums).sum(1)
+
+    def correlations(self, others: Scores, listed: Numbers, read_as: Numbers) -> Scores:
+        """(others, listed). One that was `read_as` a reference is left out of that one's mean."""
+        is_in = listed == read_as[:, None]
+        dots = np.einsum("op,olp->ol", others, self._sums[listed])
+        squares = self._squares[listed] - is_in * (2 * dots - 1)
+        return np.asarray((dots - is_in) / np.sqrt(squares.clip(1e-6)), np.float32).clip(-1, 1)
 
 
 @dataclass
@@ -25,14 +60,14 @@ class Seen:
     scores: Scores | None = None
 
 
-Memory = dict[Hashable, Seen]
+Embedded = dict[Hashable, Seen]
 
 
 class Matches:
     """For each run, a short list of references, with the model's score and their correlation."""
 
     def __init__(
-        self, lattice: Lattice, patterns: Patterns, search: Search, memory: Memory
+        self, lattice: Lattice, patterns: Patterns, search: Search, memory: Embedded
     ) -> None:
         self.lattice, self.search = lattice, search
         self._patterns, self._memory = patterns, memory

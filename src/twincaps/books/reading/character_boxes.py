@@ -9,7 +9,7 @@ OVERHANG = 0.25  # a piece under this share of a symbol's own ink is its neighbo
 ASTRAY = 6  # pixels beyond a symbol's usual width, where a speck is no part of it
 
 
-def parted_ink(line: ScaledLine, centres: np.ndarray, widths: np.ndarray) -> list[Component]:
+def symbol_inks(line: ScaledLine, centres: np.ndarray, widths: np.ndarray) -> list[Component]:
     """A component is cut only between two centres that it spans. `widths` are their classes'."""
     if not len(centres):
         return []

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from twincaps.books.reading.peaks import Peaks
-from twincaps.books.reading.reader_file import Book, Doubt
+from twincaps.books.reading.reader import Book, ConfidenceScale
 
 STEEPNESS = 8.0  # of the odds, for a cosine's worth of fit
 SLACK = 0.45  # a symbol that fits so much worse than the usual one is as likely none of the classes
@@ -28,7 +28,7 @@ class Confidence:
     def __call__(self, peaks: Peaks) -> np.ndarray:
         return np.asarray(peaks.masses * self._shares(fits(peaks), peaks.classes))
 
-    def as_strangers(self, peaks: Peaks) -> np.ndarray:
+    def as_unknowns(self, peaks: Peaks) -> np.ndarray:
         """What each would get if the alphabet lacked its class."""
         others = np.where(self._is_its(peaks.classes), -9, fits(peaks))
         return np.asarray(peaks.masses * self._shares(others, others.argmax(1)))
@@ -43,15 +43,17 @@ class Confidence:
 
 
 def fits(peaks: Peaks) -> np.ndarray:
-    """(peaks, classes). A self-taught network is sure of its mistakes, so all count alike."""
+    """(peaks, classes). A self-trained network is sure of its mistakes, so all count alike."""
     return np.asarray(peaks.cosines.sum(1))
 
 
-def measured_doubt(book: Book, lines: Sequence[Peaks], labelled: Sequence[Peaks]) -> Doubt:
-    """From some lines of the book. Most of their symbols may be strangers, unlike `labelled`."""
+def confidence_scale(
+    book: Book, lines: Sequence[Peaks], labelled: Sequence[Peaks]
+) -> ConfidenceScale:
+    """From some lines of the book. Most of their symbols may be unknown, unlike `labelled`."""
     best = np.concatenate([[], *(fits(each).max(1) for each in labelled)])
     confidence = Confidence.of(book, float(np.median(best)) if len(best) else 1.0)
     own = np.concatenate([[0.5], *map(confidence, lines)])
-    strangers = np.concatenate([[0.5], *map(confidence.as_strangers, labelled)])
-    quantiles = np.quantile(strangers, np.linspace(0, 1, 101)).round(5).tolist()
-    return Doubt(confidence.usual_fit, float(own.mean()), quantiles)
+    unknowns = np.concatenate([[0.5], *map(confidence.as_unknowns, labelled)])
+    quantiles = np.quantile(unknowns, np.linspace(0, 1, 101)).round(5).tolist()
+    return ConfidenceScale(confidence.usual_fit, float(own.mean()), quantiles)

@@ -1,4 +1,4 @@
-"""What the first reading's model makes of the symbols that a reader has found.
+"""The ensemble's third member: the first reading's model, on the symbols that a reader has found.
 
 It matches whole symbols, so it is the better judge where they stand apart and the hand varies.
 """
@@ -10,14 +10,14 @@ import numpy as np
 from twincaps.books.components import Component
 from twincaps.books.layout.straightening import LinePicture
 from twincaps.books.layout.symbols import prepared
-from twincaps.books.reading.reader_file import Matcher
+from twincaps.books.matching import Matcher
 
 COSINE = 0.12  # what a logit of the model's is worth
 FARTHEST = 10.0  # logits behind its best class, which is also where those off its short list are
 TOP = 8
 
 
-def third_opinion(
+def matcher_scores(
     matcher: Matcher,
     labels: Sequence[str],
     line: LinePicture,

@@ -9,48 +9,48 @@ import numpy as np
 
 from twincaps.books.components import Component
 from twincaps.books.layout.boxes import BoxedInk, Ink
-from twincaps.books.layout.page import Page
+from twincaps.books.layout.page import PageLayout
 from twincaps.books.layout.straightening import LinePicture, page_pictures
-from twincaps.books.matching.classifier import FALSE_ACCEPT
-from twincaps.books.reading.character_boxes import parted_ink
+from twincaps.books.matching import FALSE_ACCEPT
+from twincaps.books.reading.character_boxes import symbol_inks
 from twincaps.books.reading.confidence import Confidence, fits
-from twincaps.books.reading.ensemble import third_opinion
+from twincaps.books.reading.ensemble import matcher_scores
 from twincaps.books.reading.network import STRIDE
 from twincaps.books.reading.peaks import LineView, Peaks, chosen_peaks, unexplained
-from twincaps.books.reading.reader_file import Learnt
+from twincaps.books.reading.reader import ReaderState
 from twincaps.books.reading.scaling import ScaledLine, scaled_lines
-from twincaps.books.reading.text_assembly import Found, Placed, along, set_lines
+from twincaps.books.reading.text_assembly import Placed, PlacedSymbols, along, assemble_lines
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Decision, Line, Symbol
 
 ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 RIVALS = 6
-ASKS_BELOW = 0.9  # the confidence under which a third opinion is worth its time
-POOR_FIT, STRANGE = 0.15, 0.5  # below the usual fit: of a line, and of a symbol of no class
+ASKS_BELOW = 0.9  # the confidence under which the matcher is worth its time
+POOR_FIT, UNKNOWN_FIT = 0.15, 0.5  # below the usual fit: of a line, and of a symbol of no class
 MUCH_LEFT = 0.4  # of a symbol's ink
 
 
 class ReadLine:
-    def __init__(self, line: ScaledLine, learnt: Learnt, false_accept: float) -> None:
-        self.picture, self._line, self._learnt = line.picture, line, learnt
-        self._least = np.quantile(learnt.doubt.strangers, 1 - false_accept)
-        self._view = view = LineView.of(line.ink, learnt.own, learnt.pretrained)
-        self._confidence = Confidence.of(learnt.book, learnt.doubt.usual_fit)
-        widths, strip = learnt.lessons.widths, line.picture.strip
+    def __init__(self, line: ScaledLine, state: ReaderState, false_accept: float) -> None:
+        self.picture, self._line, self._state = line.picture, line, state
+        self._least = np.quantile(state.confidence.unknowns, 1 - false_accept)
+        self._view = view = LineView.of(line.ink, state.own, state.pretrained)
+        self._confidence = Confidence.of(state.book, state.confidence.usual_fit)
+        widths, strip = state.training_set.widths, line.picture.strip
         peaks = chosen_peaks(view.peaks(), widths, line.profile)
         if strip.line in strip.page.initials.values():
             self._peaks = peaks[np.argsort(-self._confidence(peaks))[:1]]
         else:
             self._peaks = peaks.with_those(view.at(unexplained(peaks, widths, line.profile), 0))
-            self._peaks = self._with_strangers_whole(self._peaks)
+            self._peaks = self._with_unknowns_whole(self._peaks)
         self.confidences = self._confidence(self._peaks)
         self.fit = float(fits(self._peaks).max(1).sum() / max(1, len(self._peaks)))
 
     @cached_property
     def symbols(self) -> list[Placed]:
         """From the left, and with no texts yet."""
-        widths = self._learnt.lessons.widths[self._peaks.classes]
-        return self._placed(self._peaks, parted_ink(self._line, self._peaks.centres, widths))
+        widths = self._state.training_set.widths[self._peaks.classes]
+        return self._placed(self._peaks, symbol_inks(self._line, self._peaks.centres, widths))
 
     def beside(self, inks: Sequence[Component]) -> list[Placed]:
         """Its symbols less this ink. Where much of one is left, that is read anew."""
@@ -75,32 +75,32 @@ class ReadLine:
         before = np.r_[0, self._view.columns[0].space.sigmoid().cumsum(0).numpy()]
         return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
 
-    def _with_strangers_whole(self, peaks: Peaks) -> Peaks:
-        """A wide stranger may get two peaks. Ink is not cut unless a part fits a class."""
+    def _with_unknowns_whole(self, peaks: Peaks) -> Peaks:
+        """A wide unknown symbol may get two peaks. Ink is not cut unless a part fits a class."""
         if not len(peaks) or not (components := self.picture.components):
             return peaks
-        is_stranger = fits(peaks).max(1) < self._learnt.doubt.usual_fit - STRANGE
+        is_unknown = fits(peaks).max(1) < self._state.confidence.usual_fit - UNKNOWN_FIT
         lefts, rights = np.array([(x.left, x.right) for x in components]).T * self._line.across
         is_joined = (lefts < peaks.centres[:-1, None]) & (rights > peaks.centres[1:, None])
-        is_second = np.r_[False, is_stranger[:-1] & is_stranger[1:] & is_joined.any(1)]
+        is_second = np.r_[False, is_unknown[:-1] & is_unknown[1:] & is_joined.any(1)]
         is_second[1:] &= ~is_second[:-1].copy()  # a joined word keeps its length
         centres, seconds = peaks.centres.copy(), np.flatnonzero(is_second)
         centres[seconds - 1] = (centres[seconds - 1] + centres[seconds]) / 2
         return replace(peaks, centres=centres)[~is_second]
 
-    def _with_third_opinion(self, peaks: Peaks, inks: list[Component]) -> Peaks:
-        matcher, labels = self._learnt.matcher, self._learnt.book.labels
+    def _with_matcher(self, peaks: Peaks, inks: list[Component]) -> Peaks:
+        matcher, labels = self._state.matcher, self._state.book.labels
         if not matcher or not len(asked := np.flatnonzero(self._confidence(peaks) < ASKS_BELOW)):
             return peaks
         cosines, own = peaks.cosines.copy(), [inks[place] for place in asked]
-        cosines[asked, 2] = third_opinion(matcher, labels, self.picture, own, peaks.classes[asked])
+        cosines[asked, 2] = matcher_scores(matcher, labels, self.picture, own, peaks.classes[asked])
         return replace(peaks, cosines=cosines)
 
     def _placed(self, peaks: Peaks, inks: list[Component]) -> list[Placed]:
-        peaks = self._with_third_opinion(peaks, inks)
-        doubt, labels = self._learnt.doubt, self._learnt.book.labels
+        peaks = self._with_matcher(peaks, inks)
+        usual_fit, labels = self._state.confidence.usual_fit, self._state.book.labels
         least, placed = self._least, []
-        scores = fits(peaks)[np.arange(len(peaks)), peaks.classes] - doubt.usual_fit
+        scores = fits(peaks)[np.arange(len(peaks)), peaks.classes] - usual_fit
         ranked = np.argsort(-peaks.logits, kind="stable")[:, :RIVALS].tolist()
         each = zip(inks, ranked, scores.tolist(), self._confidence(peaks).tolist(), strict=True)
         for ink, numbers, score, confidence in each:
@@ -115,12 +115,12 @@ class LineReading:
 
     def __init__(
         self,
-        page: Page,
-        learnt: Learnt,
+        page: PageLayout,
+        state: ReaderState,
         false_accept: float = FALSE_ACCEPT,
         pictures: list[LinePicture] | None = None,
     ) -> None:
-        self.page, self.pictures, self._learnt = page, pictures or page_pictures(page), learnt
+        self.page, self.pictures, self._state = page, pictures or page_pictures(page), state
         self._false_accept = false_accept
         self._read = self._of(self.pictures)
 
@@ -136,9 +136,9 @@ class LineReading:
 
     def lines(self, spelling: Spelling) -> list[Line]:
         found = self.found(spelling)
-        return set_lines(self.page, found, spelling, self.spaces(found))
+        return assemble_lines(self.page, found, spelling, self.spaces(found))
 
-    def found(self, spelling: Spelling, decisions: Sequence[Decision] = ()) -> Found:
+    def found(self, spelling: Spelling, decisions: Sequence[Decision] = ()) -> PlacedSymbols:
         """What was decided stands."""
         decided: dict[LinePicture, list[tuple[Component, Decision]]] = {
             x: [] for x in self.pictures
@@ -158,23 +158,23 @@ class LineReading:
             found[picture] = [each.spelt(spelling) for each in placed]
         return found
 
-    def spaces(self, found: Found) -> list[np.ndarray] | None:
+    def spaces(self, found: PlacedSymbols) -> list[np.ndarray] | None:
         """Nothing, unless typed lines have taught it where words break."""
-        typed = [line for line in self._learnt.lessons.lines if line.has_spaces]
+        typed = [line for line in self._state.training_set.lines if line.has_spaces]
         if sum(len(line.classes) for line in typed) < ENOUGH_TYPED:
             return None
         return [self._read[picture].spaces(own) for picture, own in found.items()]
 
     def _of(self, pictures: list[LinePicture]) -> dict[LinePicture, ReadLine]:
-        book = self._learnt.book
+        book = self._state.book
         return {
             line.picture: self._best_reading(line.zoomed(*book.zoom))
             for line in scaled_lines(pictures, book.body)
         }
 
     def _best_reading(self, line: ScaledLine) -> ReadLine:
-        read = ReadLine(line, self._learnt, self._false_accept)
-        if read.fit > self._learnt.doubt.usual_fit - POOR_FIT:
+        read = ReadLine(line, self._state, self._false_accept)
+        if read.fit > self._state.confidence.usual_fit - POOR_FIT:
             return read
-        capitals = ReadLine(line.as_capitals(), self._learnt, self._false_accept)
+        capitals = ReadLine(line.as_capitals(), self._state, self._false_accept)
         return capitals if capitals.fit > read.fit + POOR_FIT / 3 else read

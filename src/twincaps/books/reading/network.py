@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from twincaps.books.network import Network
 from twincaps.books.writing.composing import ROWS
 
 STRIDE = 2  # pixels from one column of the output to the next
@@ -38,7 +39,7 @@ def _layer(
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-class LineReader(nn.Module):
+class LineReader(Network):
     """`widths` are the channels at 12 and 6 rows, and along the line.
 
     The dilated layers along the line see about three symbols to each side.
@@ -74,10 +75,6 @@ class LineReader(nn.Module):
             self.head.bias.view(2, -1)[:, :2] = torch.tensor([-2.0, -4])
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    @property
-    def parameter_count(self) -> int:
-        return sum(parameter.numel() for parameter in self.parameters())
-
     def forward(self, lines: Tensor) -> Columns:
         """(lines, 1, 48, width), with paper at 0 and ink at 1, and a width that 4 divides."""
         # Squares of 4×4 pixels become channels. Layers at a finer grain would be slow.
@@ -96,7 +93,7 @@ class LineReader(nn.Module):
         return Columns(outputs[..., 0], outputs[..., 1], embeddings)
 
 
-class Taught(NamedTuple):
+class PrototypeClassifier(NamedTuple):
     """A line reader with a prototype for each class of one alphabet."""
 
     network: LineReader

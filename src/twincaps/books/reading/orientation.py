@@ -1,15 +1,18 @@
 """Which way up a page is. The references tell, since symbols match them best when upright."""
 
+from functools import cache
+
 import numpy as np
 
 from twincaps.books.components import Component, side_by_side
-from twincaps.books.layout.page import MUCH_INK, segment
-from twincaps.books.layout.scans import Scan, Segmenter
+from twincaps.books.layout.page import MUCH_INK, PageLayout, Scan, Segmenter, segment
+from twincaps.books.layout.straightening import LinePicture, page_pictures
 from twincaps.books.layout.symbols import prepared
-from twincaps.books.matching.classifier import FALSE_ACCEPT, Classifier
-from twincaps.books.matching.draft import Draft
+from twincaps.books.matching import FALSE_ACCEPT, Classifier
 from twincaps.books.reading.line_reading import LineReading
-from twincaps.books.reading.reader_file import Learnt
+from twincaps.books.reading.reader import ReaderState
+
+Lines = tuple[PageLayout, list[LinePicture]]
 
 SAMPLE, LEAST_SAMPLE = 32, 6  # symbols
 STANDARD_ERRORS = 2.5  # by which a turn must beat the page as it is
@@ -18,13 +21,13 @@ CLEARLY = 1.25
 
 
 def upright_reading(
-    scan: Scan, segmenter: Segmenter, learnt: Learnt, false_accept: float = FALSE_ACCEPT
+    scan: Scan, segmenter: Segmenter, state: ReaderState, false_accept: float = FALSE_ACCEPT
 ) -> LineReading:
     """Other turns are tried only if the page reads much worse than the reader's book did."""
-    best = LineReading(segmenter.page(scan), learnt, false_accept)
+    best = LineReading(segmenter.page(scan), state, false_accept)
 
     def is_good(reading: LineReading) -> bool:
-        is_sure = reading.confidences.sum() > UPRIGHT * learnt.doubt.usual * len(
+        is_sure = reading.confidences.sum() > UPRIGHT * state.confidence.usual * len(
             reading.confidences
         )
         return bool(is_sure) and reading.page.missed <= MUCH_INK / 2
@@ -37,30 +40,35 @@ def upright_reading(
         if is_good(best):
             break
         turned = segment(scan.picture, segmenter.finder, segmenter.direction, turns)
-        other = LineReading(turned, learnt, false_accept)
-        if worth(other) > least and other.confidences.mean() > UPRIGHT * learnt.doubt.usual:
+        other = LineReading(turned, state, false_accept)
+        if worth(other) > least and other.confidences.mean() > UPRIGHT * state.confidence.usual:
             best, least = other, worth(other)
     return best
 
 
-def upright_draft(scan: Scan, segmenter: Segmenter, classifier: Classifier | None) -> Draft:
-    if scan.layout:
-        return Draft(segmenter.page(scan))
-    picture, finder, direction = scan.picture, segmenter.finder, segmenter.direction
-    drafts = {0: Draft(segment(picture, finder, direction))}
-    if not classifier:
-        return drafts[0]
-    if not drafts[0].page.lines or drafts[0].page.missed > MUCH_INK / 2:  # it may lie on its side
-        drafts[1] = Draft(segment(picture, finder, direction, 1))
-    fullest = min(drafts.values(), key=lambda own: own.page.missed + (not own.page.lines))
-    turns = _best_turns(fullest, classifier)
-    return drafts.get(turns) or Draft(segment(picture, finder, direction, turns))
+def upright_lines(scan: Scan, segmenter: Segmenter, classifier: Classifier | None) -> Lines:
+    @cache
+    def turned(turns: int) -> Lines:
+        page = (
+            segment(scan.picture, segmenter.finder, segmenter.direction, turns)
+            if turns
+            else segmenter.page(scan)
+        )
+        return page, page_pictures(page)
+
+    if scan.layout or not classifier:
+        return turned(0)
+    tried = [turned(0)]
+    if not (page := tried[0][0]).lines or page.missed > MUCH_INK / 2:  # it may lie on its side
+        tried.append(turned(1))
+    fullest = min(tried, key=lambda own: own[0].missed + (not own[0].lines))
+    return turned(_best_turns(*fullest, classifier))
 
 
-def _best_turns(draft: Draft, classifier: Classifier) -> int:
+def _best_turns(page: PageLayout, pictures: list[LinePicture], classifier: Classifier) -> int:
     symbols = [
         (line, symbol)
-        for line in draft.pictures
+        for line in pictures
         for group in side_by_side(line.components, 0)
         if 0.5 < max((symbol := Component.joined(group)).width, symbol.height) / line.height < 2
     ]
@@ -71,7 +79,7 @@ def _best_turns(draft: Draft, classifier: Classifier) -> int:
     pixels = prepared([symbols[place] for place in chosen], search.model)
     if pixels.shape[2] != pixels.shape[3]:
         return 0
-    turned = (np.rot90(pixels, turns - draft.page.turns, (2, 3)).copy() for turns in range(4))
+    turned = (np.rot90(pixels, turns - page.turns, (2, 3)).copy() for turns in range(4))
     embeddings = search.model.embed(turned)
     scores = search.rough_scores(embeddings)
     scores = search.scores(embeddings, 1) if scores is None else scores

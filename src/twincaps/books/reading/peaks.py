@@ -13,7 +13,7 @@ from twincaps.books.reading.network import (
     STRIDE,
     Columns,
     LineReader,
-    Taught,
+    PrototypeClassifier,
     at_centres,
 )
 from twincaps.images.planes import Plane
@@ -24,7 +24,7 @@ REACH = 3  # columns to each side of a peak
 CROWDED = 0.4  # of the usual distance between two classes' centres
 UNEXPLAINED = 0.6  # of the ink under a faint peak
 SYMBOLS_WORTH = 0.8  # of the usual symbol's ink: so much with no peak is a symbol all the same
-OPINIONS = (1.0, 0.5, 1.5)  # how much each counts
+ENSEMBLE_WEIGHTS = (1.0, 0.5, 1.5)  # of the tuned network, the pretrained one and the matcher
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Peaks:
     """Of one line, from the left. `masses` are the chances that a symbol is there at all.
 
     `cosines` is (peaks, 3, classes): by the network that has learnt the book, and by the pretrained
-    one, which knows the book less well but has never been taught a wrong label. The third opinion
-    is 0 until it is asked for.
+    one, which knows the book less well but has never trained on a wrong label. The matcher's
+    are 0 until it is asked for.
     """
 
     centres: np.ndarray
@@ -53,7 +53,7 @@ class Peaks:
 
     @cached_property
     def logits(self) -> np.ndarray:
-        return np.asarray(SHARPNESS * np.array(OPINIONS, np.float32) @ self.cosines)
+        return np.asarray(SHARPNESS * np.array(ENSEMBLE_WEIGHTS, np.float32) @ self.cosines)
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -62,15 +62,17 @@ class Peaks:
 
 @dataclass(frozen=True)
 class LineView:
-    """One line as the learnt network sees it, and as the pretrained one does."""
+    """One line as the fine-tuned network sees it, and as the pretrained one does."""
 
-    readers: tuple[Taught, Taught]
+    readers: tuple[PrototypeClassifier, PrototypeClassifier]
     columns: tuple[Columns, Columns]
 
     @classmethod
-    def of(cls, ink: Plane, learnt: Taught, pretrained: Taught) -> "LineView":
-        columns = columns_of(learnt.network, ink), columns_of(pretrained.network, ink)
-        return cls((learnt, pretrained), columns)
+    def of(
+        cls, ink: Plane, tuned: PrototypeClassifier, pretrained: PrototypeClassifier
+    ) -> "LineView":
+        columns = columns_of(tuned.network, ink), columns_of(pretrained.network, ink)
+        return cls((tuned, pretrained), columns)
 
     def peaks(self) -> Peaks:
         """Faint ones too. Each column's chance goes to the nearest peak."""

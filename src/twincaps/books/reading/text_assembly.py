@@ -1,17 +1,22 @@
-"""Set a page's symbols in lines of text: in logical order, and with word spaces."""
+"""Assemble a page's symbols into lines of text: in logical order, and with word spaces."""
 
+from bisect import insort
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from twincaps.books.components import Component
-from twincaps.books.layout.page import Page
+from twincaps.books.components import Component, spread
+from twincaps.books.layout.page import PageLayout
 from twincaps.books.layout.straightening import LinePicture
 from twincaps.books.lines import TextLine
-from twincaps.books.reading.spacing import gaps_of, word_spaces
+from twincaps.books.matching import Classifier, FirstReading
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Decision, Line, Symbol, box_round
+
+MIN_SPACE = 0.22  # beyond the usual gap, in heights of the line's usual component
+FEWEST_SPACES = 0.04  # of the gaps: with fewer that stand well apart, the script has no word spaces
+PAGE_WORTH = 3  # gaps: how much the page's usual gap counts in a line's
 
 
 class Placed(NamedTuple):
@@ -39,11 +44,31 @@ class Placed(NamedTuple):
         return self._replace(symbol=replace(self.symbol, text=text))
 
 
-Found = dict[LinePicture, list[Placed]]
+PlacedSymbols = dict[LinePicture, list[Placed]]
 
 
-def set_symbols(
-    page: Page, found: Found, spelling: Spelling, spaces: list[np.ndarray] | None = None
+def placed_symbols(
+    reading: FirstReading, classifier: Classifier | None, spelling: Spelling
+) -> PlacedSymbols:
+    found: PlacedSymbols = {line: [] for line in reading.lines}
+    labels = classifier.references.labels if classifier else []
+    for line, ink, best, decision in reading.symbols:
+        symbol = Symbol(
+            best.label, line.box(ink), best.score, best.probability, best.known, False, ""
+        )
+        placed = Placed(ink, symbol, None, [labels[place] for place in best.nearest])
+        if decision:
+            insort(found[line], placed.decided(decision).spelt(spelling), key=along)
+        elif not placed.is_ignored(spelling):
+            found[line].append(placed.spelt(spelling))
+    return found
+
+
+def assemble_symbols(
+    page: PageLayout,
+    found: PlacedSymbols,
+    spelling: Spelling,
+    spaces: list[np.ndarray] | None = None,
 ) -> dict[TextLine, list[Symbol]]:
     """`found` has the page's lines, its initials, and any lines that a person's boxes have made.
 
@@ -64,13 +89,16 @@ def set_symbols(
     return {line: symbols[line] for line in order}
 
 
-def set_lines(
-    page: Page, found: Found, spelling: Spelling, spaces: list[np.ndarray] | None = None
+def assemble_lines(
+    page: PageLayout,
+    found: PlacedSymbols,
+    spelling: Spelling,
+    spaces: list[np.ndarray] | None = None,
 ) -> list[Line]:
     """A line with no symbols stays only if a file gave it."""
     return [
         with_symbols(page.record(line), own, spelling)
-        for line, own in set_symbols(page, found, spelling, spaces).items()
+        for line, own in assemble_symbols(page, found, spelling, spaces).items()
         if own or page.given
     ]
 
@@ -110,3 +138,30 @@ def _in_logical_order(
 
 def along(placed: Placed) -> float:
     return placed.ink.centre[0]
+
+
+def gaps_of(components: list[Component], line: LinePicture) -> np.ndarray:
+    """A tail that reaches under the symbol before it counts by half."""
+    sides = np.zeros((len(components), 2))
+    for own, component in zip(sides, components, strict=True):
+        core = component.columns[np.abs(component.rows - line.axis) < line.height / 2]
+        own += (component.left, component.right)
+        own += (core.min(), core.max() + 1) if len(core) else own
+    return (sides[1:, 0] - sides[:-1, 1]) / (2 * line.height)
+
+
+def word_spaces(gaps: list[np.ndarray]) -> list[np.ndarray]:
+    """Which of each line's gaps part words. A line may be spaced out, as a heading often is."""
+    every = np.concatenate([[], *gaps])
+    if not len(every):
+        return [own > 0 for own in gaps]
+    usual = np.quantile(every, 0.4)
+    beyond = [own - max(usual, np.quantile([*own, *[usual] * PAGE_WORTH], 0.4)) for own in gaps]
+    every = np.concatenate(beyond)
+    # The narrower gaps show the spread within words, however many spaces there are.
+    narrow = np.quantile(every, [0.1, 0.5])
+    if np.mean(every > max(MIN_SPACE, 2.5 * np.ptp(narrow))) < FEWEST_SPACES:
+        return [own > np.inf for own in gaps]
+    least = max(MIN_SPACE, 2 * spread(every))
+    least = max(0.7 * least, 0.45 * np.median(every[every > least]))
+    return [own > least for own in beyond]

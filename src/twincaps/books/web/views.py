@@ -9,7 +9,7 @@ from twincaps.books.transcription import OnBox
 from twincaps.books.workspace import groups
 from twincaps.books.workspace.copies import census, shares_inside, worths
 from twincaps.books.workspace.manuscript import Manuscript
-from twincaps.books.workspace.snapshots import CANDIDATES, DOUBTFUL, STATE_NAMES, Sheet
+from twincaps.books.workspace.snapshots import CANDIDATES, DOUBTFUL, STATE_NAMES, Snapshot
 from twincaps.books.workspace.storage.records import Contents, Page, Record, Reference, Typed
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 
@@ -49,21 +49,21 @@ def _of_page(page: Page, has_namesake: bool, contents: Contents) -> Json:
 def of_book(manuscript: Manuscript) -> Json:
     """How far each page is checked, and the classes in the order in which checking would help."""
     contents, readings = manuscript.contents, manuscript.readings
-    found, spelling = census(readings, contents), manuscript.knowledge.spelling()
-    sheets = {page.number: readings.cached(page) for page in contents.pages.values()}
+    found, spelling = census(readings, contents), manuscript.context.spelling()
+    snapshots = {page.number: readings.cached(page) for page in contents.pages.values()}
     labels = sorted(found.copies.keys() & spelling.texts, key=lambda x: (-found.worth(x), x))
     return {
-        "pages": {number: sheet.tally for number, sheet in sheets.items() if sheet},
+        "pages": {number: snapshot.tally for number, snapshot in snapshots.items() if snapshot},
         "classes": [
             {"label": x, "copies": found.copies[x], "confirmed": found.confirmed[x]} for x in labels
         ],
-        "hasReader": bool(manuscript.knowledge.learnt),
+        "hasReader": bool(manuscript.context.state),
     }
 
 
-def of_sheet(manuscript: Manuscript, sheet: Sheet) -> Json:
+def of_snapshot(manuscript: Manuscript, snapshot: Snapshot) -> Json:
     spelling, classes = (
-        manuscript.knowledge.spelling(marks_doubt=False),
+        manuscript.context.spelling(marks_doubt=False),
         manuscript.contents.classes,
     )
     lines = [
@@ -72,32 +72,32 @@ def of_sheet(manuscript: Manuscript, sheet: Sheet) -> Json:
             "symbols": [],
             "reading": spelling.of_line(symbols) if any(x.label for x in symbols) else own.reading,
         }
-        for place, own in enumerate(sheet.lines)
-        for symbols in [list(sheet.symbols_in(place, spelling))]
+        for place, own in enumerate(snapshot.lines)
+        for symbols in [list(snapshot.symbols_in(place, spelling))]
     ]
-    columns = [sheet.symbols[name].tolist() for name in sheet.symbols.dtype.names or ()]
+    columns = [snapshot.symbols[name].tolist() for name in snapshot.symbols.dtype.names or ()]
     for line, box, label, rivals, _, probability, state, space, worth in zip(
-        *columns, worths(sheet).round(3).tolist(), strict=True
+        *columns, worths(snapshot).round(3).tolist(), strict=True
     ):
         lines[line]["symbols"].append(
             {
                 "box": box,
-                "label": sheet.labels[label],
-                "text": spelling.texts.get(sheet.labels[label]) or "",
+                "label": snapshot.labels[label],
+                "text": spelling.texts.get(snapshot.labels[label]) or "",
                 "probability": round(probability, 3),
                 "worth": worth,
                 "space": space,
                 "state": STATE_NAMES[state],
-                "candidates": [sheet.labels[number] for number in rivals if number],
+                "candidates": [snapshot.labels[number] for number in rivals if number],
             }
         )
     named, pictures = bool(spelling.joint), {label: own[0] for label, own in classes.items()}
-    return {"size": sheet.size, "named": named, "lines": lines, "pictures": pictures}
+    return {"size": snapshot.size, "named": named, "lines": lines, "pictures": pictures}
 
 
 def of_palette(manuscript: Manuscript) -> Json:
     """What the book has that no keyboard has, the commonest in the typed lines first."""
-    contents, spelling = manuscript.contents, manuscript.knowledge.spelling()
+    contents, spelling = manuscript.contents, manuscript.context.spelling()
     counts = Counter("".join(each.text for each in contents.typed.values()))
     texts = {text: contents.classes.get(label) for label, text in spelling.texts.items() if text}
     keys = sorted({**dict.fromkeys(counts), **texts}.items(), key=lambda key: -counts[key[0]])
@@ -116,11 +116,11 @@ def of_groups(manuscript: Manuscript) -> Json:
     contents, readings = manuscript.contents, manuscript.readings
 
     def guess(page: int, box: tuple[int, ...]) -> str:
-        if not (sheet := readings.cached(contents.pages[page])) or not len(sheet.symbols):
+        if not (snapshot := readings.cached(contents.pages[page])) or not len(snapshot.symbols):
             return ""
-        shares = shares_inside(np.array([box]), sheet.symbols["box"])[0]
-        own = sheet.symbols[shares.argmax()]
-        return sheet.labels[own["label"]] * bool(shares.max() > 0.8 and own["state"] < DOUBTFUL)
+        shares = shares_inside(np.array([box]), snapshot.symbols["box"])[0]
+        own = snapshot.symbols[shares.argmax()]
+        return snapshot.labels[own["label"]] * bool(shares.max() > 0.8 and own["state"] < DOUBTFUL)
 
     found = groups.groups_of(readings, contents)
     return {
@@ -154,7 +154,7 @@ def _candidates(nearest: list[Reference]) -> list[Json]:
 
 def of_query(manuscript: Manuscript, file: bytes) -> Json:
     """As `predict` answers."""
-    alphabet = manuscript.knowledge.alphabet
+    alphabet = manuscript.context.alphabet
     alphabet.check_has_symbols()
     pixels = manuscript.model.preparation(file)[None]
     (answer,), (places,) = alphabet.index.predict_with_places(

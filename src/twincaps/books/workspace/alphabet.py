@@ -1,23 +1,28 @@
-"""A workspace's references, ready to recognise with."""
+"""A workspace's references: their stored pictures, and an index to recognise with."""
 
+import json
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
+from PIL import ImageOps
 from torch import Tensor
 
-from twincaps.books.matching.classifier import Classifier
-from twincaps.books.workspace.digest import digest
-from twincaps.books.workspace.pictures import prepared
+from twincaps.books.matching import Classifier
+from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents, Picture, Reference
 from twincaps.errors import TwincapsError
-from twincaps.images.preparation import Pixels, Places
+from twincaps.images.decoding import encoded, opened
+from twincaps.images.preparation import Pixels, Places, Preparation
+from twincaps.images.shades import for_display
 from twincaps.models.references import Meanings, References
 from twincaps.models.siamese import Siamese
 from twincaps.recognition.index import Index
+
+THUMBNAIL = 128
 
 
 @dataclass(eq=False)
@@ -36,7 +41,7 @@ class Alphabet:
             raise TwincapsError("The alphabet is empty. Add some symbols first.")
 
 
-class Alphabets:
+class AlphabetCache:
     """Makes the alphabet of any contents, and embeds each picture only once."""
 
     def __init__(self, picture: Callable[[int], Picture], model: Siamese) -> None:
@@ -85,3 +90,29 @@ def as_references(
     meanings = {label: meanings[label] for label in labels if label in meanings}
     # Each is named by its label, since its own name may be a page's.
     return References(labels, labels, pixels, places, embeddings, meanings)
+
+
+def stored_picture(file: bytes, preparation: Preparation) -> Picture:
+    with opened(file) as pages:
+        picture = pages[0]()
+    pixels, place = preparation.with_place(picture)
+    left, top, right, bottom = place[:4]
+    margin = max(right - left, bottom - top) // 8
+    starts = max(0, left - margin), max(0, top - margin)
+    ends = min(picture.width, right + margin), min(picture.height, bottom + margin)
+    thumbnail = ImageOps.contain(for_display(picture.crop(starts + ends)), (THUMBNAIL, THUMBNAIL))
+    return Picture(
+        _name(preparation), pixels.tobytes(), json.dumps(place), encoded(thumbnail), file
+    )
+
+
+def prepared(picture: Picture, preparation: Preparation) -> tuple[Pixels, Places]:
+    """Afresh, if it was stored for a model with another preparation."""
+    if picture.preparation != _name(preparation):
+        picture = stored_picture(picture.file, preparation)
+    pixels = np.frombuffer(picture.pixels, np.uint8).reshape(preparation.shape)
+    return pixels, np.array(json.loads(picture.place), np.int32)
+
+
+def _name(preparation: Preparation) -> str:
+    return json.dumps(asdict(preparation))

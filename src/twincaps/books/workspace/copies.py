@@ -9,13 +9,13 @@ import numpy as np
 
 from twincaps.books.transcription import Decision
 from twincaps.books.workspace.readings import Readings
-from twincaps.books.workspace.snapshots import CONFIRMED, DOUBTFUL, Sheet
+from twincaps.books.workspace.snapshots import CONFIRMED, DOUBTFUL, Snapshot
 from twincaps.books.workspace.storage.records import Contents
 from twincaps.images.planes import Corners
 
 LEAST_DOUBT = 0.02  # a reader is wrong now and then, however sure it is
 
-_counts: WeakKeyDictionary[Sheet, list[tuple[int, int, float]]] = WeakKeyDictionary()
+_counts: WeakKeyDictionary[Snapshot, list[tuple[int, int, float]]] = WeakKeyDictionary()
 
 
 class Copy(NamedTuple):
@@ -40,25 +40,27 @@ class Census:
 def census(readings: Readings, contents: Contents) -> Census:
     """Of the pages' last readings."""
     found = Census(confirmed=Counter(x.label for x in contents.decisions.values() if x.label))
-    for sheet in filter(None, map(readings.cached, contents.pages.values())):
-        if sheet not in _counts:
-            _counts[sheet] = _counted(sheet)
-        labels = sheet.labels_now(contents)
-        for number, count, doubt in _counts[sheet]:
+    for snapshot in filter(None, map(readings.cached, contents.pages.values())):
+        if snapshot not in _counts:
+            _counts[snapshot] = _counted(snapshot)
+        labels = snapshot.labels_now(contents)
+        for number, count, doubt in _counts[snapshot]:
             found.copies[label := labels[number]] += count
             found.doubts[label] = found.doubts.get(label, 0) + doubt
     return found
 
 
 def copies_of(readings: Readings, contents: Contents, label: str) -> list[Copy]:
-    """The least typical first, and the confirmed ones last. A sheet may be older than those."""
+    """The least typical first, and the confirmed ones last. A snapshot may be older than those."""
     found, fits = [], []
     for page in contents.pages.values():
-        sheet, decisions = readings.cached(page), contents.decisions_on(page.number)
-        if sheet and sheet.deleted > sum(each.is_deleted for each in decisions):
-            sheet = readings.sheet(contents, page)  # only reading finds a symbol that came back
-        if sheet and (is_it := np.equal(sheet.labels_now(contents), label)).any():
-            own = sheet.symbols.copy()
+        snapshot, decisions = readings.cached(page), contents.decisions_on(page.number)
+        if snapshot and snapshot.deleted > sum(each.is_deleted for each in decisions):
+            snapshot = readings.snapshot(
+                contents, page
+            )  # only reading finds a symbol that came back
+        if snapshot and (is_it := np.equal(snapshot.labels_now(contents), label)).any():
+            own = snapshot.symbols.copy()
             # One that is confirmed here is either among the decisions, or has been undone.
             was = own["state"] == CONFIRMED
             own["label"][was], own["state"][was] = own["rivals"][was, 0], DOUBTFUL
@@ -84,26 +86,26 @@ def shares_inside(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.asarray(shared / (boxes[:, 2:] - boxes[:, :2]).prod(1)[:, None])
 
 
-def worths(sheet: Sheet) -> np.ndarray:
+def worths(snapshot: Snapshot) -> np.ndarray:
     """How much confirming each symbol would teach.
 
     That is the doubt of all that hesitate between the same two classes, so a blot is worth little.
     """
-    symbols, doubts = sheet.symbols, _doubts(sheet)
-    pairs = symbols["label"] * len(sheet.labels) + symbols["rivals"][:, 1]
+    symbols, doubts = snapshot.symbols, _doubts(snapshot)
+    pairs = symbols["label"] * len(snapshot.labels) + symbols["rivals"][:, 1]
     kinds = np.unique(pairs, return_inverse=True)[1]
     confirmed = np.bincount(symbols["label"], symbols["state"] == CONFIRMED)[symbols["label"]]
     return np.asarray(np.bincount(kinds, doubts)[kinds] * doubts**0.25 / (1 + confirmed))
 
 
-def _doubts(sheet: Sheet) -> np.ndarray:
-    is_open = sheet.symbols["state"] != CONFIRMED
-    return np.asarray((1 + LEAST_DOUBT - sheet.symbols["probability"]) * is_open)
+def _doubts(snapshot: Snapshot) -> np.ndarray:
+    is_open = snapshot.symbols["state"] != CONFIRMED
+    return np.asarray((1 + LEAST_DOUBT - snapshot.symbols["probability"]) * is_open)
 
 
-def _counted(sheet: Sheet) -> list[tuple[int, int, float]]:
-    numbers = sheet.symbols["label"]
-    counts, doubts = np.bincount(numbers).tolist(), np.bincount(numbers, _doubts(sheet)).tolist()
+def _counted(snapshot: Snapshot) -> list[tuple[int, int, float]]:
+    numbers = snapshot.symbols["label"]
+    counts, doubts = np.bincount(numbers).tolist(), np.bincount(numbers, _doubts(snapshot)).tolist()
     return [
         each for each in zip(range(len(counts)), counts, doubts, strict=True) if each[0] and each[1]
     ]

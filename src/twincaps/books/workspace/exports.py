@@ -6,11 +6,11 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZipFile
 
 from twincaps.books.formats.export import as_xml
-from twincaps.books.reading.reader_file import reader_bytes
+from twincaps.books.reading.reader import reader_bytes
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Transcription
 from twincaps.books.workspace.manuscript import Manuscript
-from twincaps.books.workspace.snapshots import Sheet, work_on
+from twincaps.books.workspace.snapshots import Snapshot, work_on
 from twincaps.books.workspace.storage.records import Page
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.images.decoding import encoded
@@ -22,22 +22,22 @@ DEVICES = re.compile(r"(con|prn|aux|nul|com[\d¹²³]|lpt[\d¹²³]) *(\.|$)", r
 
 def write_alphabet(manuscript: Manuscript, file: Path) -> None:
     """As `enroll` writes it."""
-    alphabet = manuscript.knowledge.alphabet
+    alphabet = manuscript.context.alphabet
     alphabet.check_has_symbols()
     save_model(manuscript.model, file, alphabet.index.references)
 
 
 def write_reader(manuscript: Manuscript, file: Path) -> None:
     """As `learn` writes it."""
-    if not (learnt := manuscript.knowledge.learnt):
+    if not (state := manuscript.context.state):
         raise TwincapsError(
             "There is no reader yet. It learns from pages with an alphabet or text."
         )
-    if not learnt.lessons.lines and not any(learnt.lessons.glyphs):
+    if not state.training_set.lines and not any(state.training_set.glyphs):
         raise TwincapsError(
             "Since the erasing, the reader has to learn again. Export it after that."
         )
-    file.write_bytes(reader_bytes(learnt))
+    file.write_bytes(reader_bytes(state))
 
 
 class PagesExport:
@@ -52,7 +52,7 @@ class PagesExport:
         if not pages:
             raise TwincapsError("There are no pages. Add some first.")
         self._manuscript, self._pages = manuscript, pages
-        self._spelling: Spelling = manuscript.knowledge.spelling(marks_doubt=not is_plain)
+        self._spelling: Spelling = manuscript.context.spelling(marks_doubt=not is_plain)
         self._were_read = were_read
         self.left_out: list[str] = []
         self.unread: list[str] = []
@@ -83,28 +83,28 @@ class PagesExport:
         manuscript = self._manuscript
         for page in self._pages:
             try:
-                sheet = self._fit_sheet(page) or manuscript.sheet(page)
+                snapshot = self._fit_snapshot(page) or manuscript.snapshot(page)
             except ImageError as error:
                 self.left_out.append(str(error))
             else:
-                if count := int((sheet.symbols["label"] == 0).sum()):
+                if count := int((snapshot.symbols["label"] == 0).sum()):
                     self.unread.append(
                         f"{count:,} symbols of {page.title}, which nothing reads yet."
                     )
-                yield page, sheet.transcription(page, self._spelling)
+                yield page, snapshot.transcription(page, self._spelling)
         if len(self.left_out) == len(self._pages):
             raise TwincapsError(self.left_out[0])
 
-    def _fit_sheet(self, page: Page) -> Sheet | None:
+    def _fit_snapshot(self, page: Page) -> Snapshot | None:
         """A reader that finishes during an export must not make it read every page again."""
-        sheet, work = (
+        snapshot, work = (
             self._manuscript.readings.cached(page),
             work_on(self._manuscript.contents, page),
         )
-        is_fit = self._were_read and sheet and sheet.work == work
+        is_fit = self._were_read and snapshot and snapshot.work == work
         return (
-            sheet
-            if is_fit and sheet and self._spelling.texts.keys() >= {*sheet.labels[1:]}
+            snapshot
+            if is_fit and snapshot and self._spelling.texts.keys() >= {*snapshot.labels[1:]}
             else None
         )
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from twincaps.books.alphabets.discovery import Found, find_symbols, kinds_of
+from twincaps.books.alphabets.discovery import Unnamed, find_symbols, kinds_of
 from twincaps.books.workspace.copies import are_decided
-from twincaps.books.workspace.digest import digest
 from twincaps.books.workspace.readings import Readings
+from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents
 from twincaps.errors import ImageError
 from twincaps.images.planes import Corners
@@ -28,12 +28,12 @@ def are_current(readings: Readings, contents: Contents) -> bool:
 
 
 def find_groups(readings: Readings, contents: Contents) -> None:
-    symbols: list[Found] = []
+    symbols: list[Unnamed] = []
     count = MOST_PAGES
     for place, record in enumerate(list(contents.pages.values())[:MOST_PAGES], 1):
         with suppress(ImageError):  # reading it will say why
             own = readings.opened(contents, record)
-            kept = zip(own.draft.pictures, own.layout.lines, strict=False)
+            kept = zip(own.pictures, own.layout.lines, strict=False)
             lines = [picture for picture, line in kept if not line.is_left_out]
             symbols += find_symbols(lines, str(record.number), readings.model)
         if len(symbols) >= MOST_SYMBOLS:

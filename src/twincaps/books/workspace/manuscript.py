@@ -1,11 +1,11 @@
 """A workspace together with its readings."""
 
 from twincaps.books.layout.network import LineFinder
-from twincaps.books.workspace.context import Knowledge
+from twincaps.books.workspace.context import Context
 from twincaps.books.workspace.open_page import OpenPage
 from twincaps.books.workspace.previews import Previews
 from twincaps.books.workspace.readings import Readings
-from twincaps.books.workspace.snapshots import Sheet
+from twincaps.books.workspace.snapshots import Snapshot
 from twincaps.books.workspace.storage.records import Contents, Page
 from twincaps.books.workspace.storage.workspace import Workspace
 from twincaps.models.siamese import Siamese
@@ -22,11 +22,11 @@ class Manuscript:
         return self.workspace.contents
 
     @property
-    def knowledge(self) -> Knowledge:
-        return self.readings.memory.of(self.contents)
+    def context(self) -> Context:
+        return self.readings.contexts.of(self.contents)
 
-    def sheet(self, page: Page) -> Sheet:
-        return self.readings.sheet(self.contents, page)
+    def snapshot(self, page: Page) -> Snapshot:
+        return self.readings.snapshot(self.contents, page)
 
     def opened(self, page: Page) -> OpenPage:
         return self.readings.opened(self.contents, page)

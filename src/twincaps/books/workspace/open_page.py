@@ -1,23 +1,26 @@
 """A page with its pixels, which can be read again and again as a person corrects it."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
-from twincaps.books.alphabets.cutout import cut_out
 from twincaps.books.layout.boxes import BoxedInk
-from twincaps.books.layout.page import Page
-from twincaps.books.layout.straightening import LinePicture
-from twincaps.books.matching.draft import Draft
+from twincaps.books.layout.page import PageLayout, unlined
+from twincaps.books.layout.straightening import LinePicture, page_pictures
+from twincaps.books.layout.symbols import cut_out
+from twincaps.books.lines import TextLine
+from twincaps.books.matching import FirstReading, first_reading
 from twincaps.books.reading.line_reading import LineReading
-from twincaps.books.reading.text_assembly import Found, set_symbols
+from twincaps.books.reading.text_assembly import PlacedSymbols, assemble_symbols, placed_symbols
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Decision
-from twincaps.books.workspace.context import Knowledge
-from twincaps.books.workspace.snapshots import Sheet, SheetLine, details_of, packed, work_on
+from twincaps.books.workspace.context import Context
+from twincaps.books.workspace.snapshots import Snapshot, SnapshotLine, details_of, packed, work_on
 from twincaps.books.workspace.storage import records as records
-from twincaps.books.workspace.storage.records import Layout
+from twincaps.books.workspace.storage.records import Layout, LayoutLine
 from twincaps.errors import TwincapsError
 from twincaps.images.planes import Corners
 from twincaps.models.references import References
@@ -27,26 +30,30 @@ class OpenPage:
     def __init__(
         self,
         record: records.Page,
-        page: Page,
+        page: PageLayout,
         layout: Layout,
         pictures: list[LinePicture] | None = None,
     ) -> None:
         self.record, self.page, self.layout = record, page, layout
-        self.found: Found = {}  # by its last reading
+        self.found: PlacedSymbols = {}  # by its last reading
         self._reading: LineReading | None = None
+        self._first: FirstReading | None = None
         self._read_with, self._pictures = "", pictures
 
     @cached_property
-    def draft(self) -> Draft:
-        return Draft(self.page, self._pictures)
+    def pictures(self) -> list[LinePicture]:
+        return self._pictures or page_pictures(self.page)
 
     @property
     def boxes(self) -> BoxedInk:
-        return (self._reading or self.draft).boxes
+        if self._reading:
+            return self._reading.boxes
+        self._first = self._first or first_reading(self.page, self.pictures)
+        return self._first.boxes
 
     def picture_of(self, line: int) -> LinePicture:
         """By its number in the layout."""
-        for picture, own in zip(self.draft.pictures, self.layout.lines, strict=False):
+        for picture, own in zip(self.pictures, self.layout.lines, strict=False):
             if own.number == line:
                 return picture
         raise TwincapsError("That line is not on the page any more.")
@@ -54,32 +61,32 @@ class OpenPage:
     def line_at(self, box: Corners) -> LinePicture:
         return self.boxes.find(box)[0].line
 
-    def read(self, knowledge: Knowledge) -> Sheet:
-        contents, record, spelling = knowledge.contents, self.record, knowledge.spelling()
+    def read(self, context: Context) -> Snapshot:
+        contents, record, spelling = context.contents, self.record, context.spelling()
         decisions, typed = contents.decisions_on(record.number), contents.typed_on(record.number)
-        self.found, spaces = self._found(knowledge, spelling, decisions)
+        self.found, spaces = self._found(context, spelling, decisions)
         stored = dict(zip(self.page.lines, self.layout.lines, strict=True))
-        lines: list[SheetLine] = []
+        lines: list[SnapshotLine] = []
         symbols = []
-        for line, own in set_symbols(self.page, self.found, spelling, spaces).items():
+        for line, own in assemble_symbols(self.page, self.found, spelling, spaces).items():
             shown, kept = self.page.record(line), stored.get(line)
             number, is_left_out = (kept.number, kept.is_left_out) if kept else (0, False)
             region = lines[-1].region if lines and not kept else line.region
             place = shown.box, shown.outline, shown.baseline
             reading = spelling.of_line(own) if is_left_out and any(x.label for x in own) else ""
             about = typed.get(number), is_left_out, reading
-            lines.append(SheetLine(number, int(region), *place, *about))
+            lines.append(SnapshotLine(number, int(region), *place, *about))
             symbols.append([] if is_left_out or number in typed else own)
         rivals = {each.symbol.box: each.rivals for own in self.found.values() for each in own}
         confirmed = {each.box for each in decisions if each.label is not None}
         labels, rows = packed(symbols, rivals, confirmed)
         texts = (own.typed for own in lines if own.typed and not own.is_left_out)
         count = sum(bool(label) for text in texts for label in spelling.labels_in(text))
-        stamps = work_on(contents, record), knowledge.stamp(record.direction)
+        stamps = work_on(contents, record), context.stamp(record.direction)
         is_mended, details = record.number in contents.layouts, details_of(self.layout, lines)
         pictures = {label: contents.classes[label][0] for label in contents.classes.keys() & labels}
         deleted = sum(each.is_deleted for each in decisions)
-        return Sheet(
+        return Snapshot(
             *stamps, self.page.size, labels, count, is_mended, pictures, deleted, rows, details
         )
 
@@ -112,15 +119,45 @@ class OpenPage:
         return scale, float(np.median(drops - scale * (top + bottom - frames) / 2))
 
     def _found(
-        self, knowledge: Knowledge, spelling: Spelling, decisions: list[Decision]
-    ) -> tuple[Found, list[np.ndarray] | None]:
+        self, context: Context, spelling: Spelling, decisions: list[Decision]
+    ) -> tuple[PlacedSymbols, list[np.ndarray] | None]:
         direction = self.record.direction
-        if not (learnt := knowledge.reader_for(direction)):
+        if not (state := context.reader_for(direction)):
             self._reading = None
-            found = self.draft.found(knowledge.alphabet.classifier, spelling, decisions)
-            return found, None
-        if not self._reading or self._read_with != knowledge.stamp(direction):
-            self._reading = LineReading(self.page, learnt, pictures=self.draft.pictures)
-            self._read_with = knowledge.stamp(direction)
+            classifier = context.alphabet.classifier
+            self._first = first_reading(
+                self.page, self.pictures, classifier, decisions, self._first
+            )
+            return placed_symbols(self._first, classifier, spelling), None
+        if not self._reading or self._read_with != context.stamp(direction):
+            self._reading = LineReading(self.page, state, pictures=self.pictures)
+            self._read_with = context.stamp(direction)
         found = self._reading.found(spelling, decisions)
         return found, self._reading.spaces(found)
+
+
+def layout_of(page: PageLayout, number: int) -> Layout:
+    lines = [stored_line(line, place) for place, line in enumerate(page.lines, 1)]
+    for place, own in page.initials.items():
+        initial = [own.baseline.tolist(), float(own.ascent), float(own.descent)]
+        lines[place] = replace(lines[place], initial=initial)
+    return Layout(number, page.turns, lines)
+
+
+def stored_line(line: TextLine, number: int) -> LayoutLine:
+    sizes = float(line.ascent), float(line.descent)
+    return LayoutLine(number, line.baseline.tolist(), *sizes, int(line.region))
+
+
+def text_lines(lines: Iterable[LayoutLine]) -> list[TextLine]:
+    return [TextLine(np.array(x.baseline, float), x.ascent, x.descent, x.region) for x in lines]
+
+
+def laid_out(picture: Image.Image, direction: str, layout: Layout) -> PageLayout:
+    initials = {
+        place: TextLine(np.array(line.initial[0]), line.initial[1], line.initial[2], line.region)
+        for place, line in enumerate(layout.lines)
+        if line.initial
+    }
+    page = unlined(picture, direction, layout.turns)
+    return replace(page, lines=text_lines(layout.lines), initials=initials)

@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from twincaps.books.layout.straightening import BEYOND, HEIGHT, LinePicture
-from twincaps.books.workspace.digest import digest
 from twincaps.books.workspace.readings import Readings
+from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Page
 from twincaps.images.decoding import encoded
 from twincaps.images.planes import Corners
@@ -24,10 +24,10 @@ class Previews:
 
     def of_symbol(self, page: Page, box: Corners) -> bytes:
         """The right way up, among its neighbours, and at the size that it has in its line."""
-        if not (sheet := self._readings.cached(page)):
+        if not (snapshot := self._readings.cached(page)):
             return encoded(Image.new("L", (SIDE, SIDE), 255))
         reduced = self._reduced(page)
-        corners = np.reshape(box, (2, 2)).clip(0, sheet.size) * reduced.width / sheet.size[0]
+        corners = np.reshape(box, (2, 2)).clip(0, snapshot.size) * reduced.width / snapshot.size[0]
         half = max(0.6 * np.ptp(corners, axis=0).max(), 0.6 * LINE_HEIGHT)
         start, end = (np.rint(corners.mean(0) + side).astype(int) for side in (-half, half))
         inside = np.rint([*np.maximum(start, 0), *np.minimum(end, reduced.size)]).astype(int)
@@ -37,7 +37,7 @@ class Previews:
         shown = picture.point(lambda shade: round(shade + FADED * (255 - shade)))
         own = tuple(np.rint(corners - start + [[-1], [1]]).astype(int).ravel().tolist())
         shown.paste(picture.crop(own), own)
-        return encoded(shown.rotate(90 * sheet.layout.turns).resize((SIDE, SIDE)))
+        return encoded(shown.rotate(90 * snapshot.layout.turns).resize((SIDE, SIDE)))
 
     def reduced(self, page: Page) -> Image.Image:
         folder, name = self._readings.folder, preview_name(page)
@@ -45,8 +45,8 @@ class Previews:
             with Image.open(folder.cached(name)) as stored:
                 return stored.copy()
         except OSError:
-            sheet, picture = self._readings.cached(page), self._readings.picture(page)
-        heights = [own.ascent + own.descent for own in sheet.layout.lines] if sheet else []
+            snapshot, picture = self._readings.cached(page), self._readings.picture(page)
+        heights = [own.ascent + own.descent for own in snapshot.layout.lines] if snapshot else []
         scale = min(LINE_HEIGHT / np.median(heights or [LINE_HEIGHT]), 4000 / max(picture.size))
         size = [max(1, round(side * scale)) for side in picture.size]
         picture = for_display(picture).convert("L").resize(size)

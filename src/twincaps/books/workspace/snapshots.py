@@ -1,4 +1,4 @@
-"""A sheet is a page as it reads. It has no pixels, so a whole book's sheets fit in memory."""
+"""A snapshot is a page as it reads. It has no pixels, so a whole book's fit in memory."""
 
 import io
 import json
@@ -13,14 +13,14 @@ import numpy as np
 from twincaps.books.reading.text_assembly import with_symbols
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Line, Points, Symbol, Transcription
-from twincaps.books.workspace.digest import digest
+from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents, Layout, Page
 from twincaps.images.planes import Corners
 
 STATES = SURE, DOUBTFUL, UNKNOWN, CONFIRMED = range(4)
 STATE_NAMES = "sure", "doubtful", "unknown", "confirmed"
 CANDIDATES = 6
-# `line` is a place in the sheet's lines. Labels are places in its labels, where 0 is none.
+# `line` is a place in the snapshot's lines. Labels are places in its labels, where 0 is none.
 SYMBOL = np.dtype(
     [
         *(("line", "i4"), ("box", "i4", 4), ("label", "i4"), ("rivals", "i4", CANDIDATES)),
@@ -29,7 +29,7 @@ SYMBOL = np.dtype(
 )
 
 
-class SheetLine(NamedTuple):
+class SnapshotLine(NamedTuple):
     """In the picture's pixels. `number` is its layout's, or 0 if a stray box has made it.
 
     Only one that is left out has its `reading` here, in place of its symbols.
@@ -46,7 +46,7 @@ class SheetLine(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Snapshot:
     """`work` is a digest of what the person did on it, and `read_with` of what read it.
 
     It has no symbols in lines that are left out or typed. `typed` counts those that were typed.
@@ -67,7 +67,7 @@ class Sheet:
     details: bytes
 
     @classmethod
-    def load(cls, path: Path) -> "Sheet":
+    def load(cls, path: Path) -> "Snapshot":
         with np.load(path) as file:
             head, details = json.loads(file["head"].tobytes()), file["details"].tobytes()
             return cls(**head, symbols=file["symbols"], details=details)
@@ -83,8 +83,8 @@ class Sheet:
         return Layout(**json.loads(self.details)["layout"])
 
     @cached_property
-    def lines(self) -> list[SheetLine]:
-        return [SheetLine(*own) for own in json.loads(self.details)["lines"]]
+    def lines(self) -> list[SnapshotLine]:
+        return [SnapshotLine(*own) for own in json.loads(self.details)["lines"]]
 
     @cached_property
     def tally(self) -> tuple[int, int]:
@@ -127,7 +127,7 @@ def work_on(contents: Contents, page: Page) -> str:
 def packed(
     lines: Sequence[Sequence[Symbol]], rivals: Mapping[Corners, list[str]], confirmed: set[Corners]
 ) -> tuple[list[str], np.ndarray]:
-    """A sheet's labels and symbols."""
+    """A snapshot's labels and symbols."""
     numbers, rows = {"": 0}, []
     for place, line in enumerate(lines):
         for each in line:
@@ -140,6 +140,6 @@ def packed(
     return list(numbers), np.array(rows, SYMBOL)
 
 
-def details_of(layout: Layout, lines: Sequence[SheetLine]) -> bytes:
+def details_of(layout: Layout, lines: Sequence[SnapshotLine]) -> bytes:
     details: dict[str, Any] = {"layout": asdict(layout), "lines": lines}
     return json.dumps(details).encode()

@@ -14,7 +14,7 @@ Random = np.random.Generator
 BILINEAR = Image.Resampling.BILINEAR
 
 ROWS = 48  # of a line, as the line reader sees it
-SPACE, STRANGER, UNSURE = -1, -2, -3  # for a class: a word space, none of the classes, and any
+SPACE, UNKNOWN, UNSURE = -1, -2, -3  # for a class: a word space, none of the classes, and any
 
 
 @dataclass(frozen=True)

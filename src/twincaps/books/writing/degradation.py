@@ -24,20 +24,22 @@ class LineBatch(NamedTuple):
     scored: Tensor
 
 
-def worn_batch(
+def degraded_batch(
     lines: Sequence[LabelledLine],
     width: int,
     bending: np.ndarray,
-    wear: np.ndarray,
+    degradation: np.ndarray,
     random: Random,
 ) -> LineBatch:
-    """Each line is cut to `width`, and has its own amount of bending and of wear, from 0 to 1."""
+    """Each line is cut to `width`, and has its own bending and degradation, from 0 to 1."""
     ink = torch.zeros(len(lines), 1, ROWS, widest := max(line.ink.shape[1] for line in lines))
     for own, line in zip(ink, lines, strict=True):
         own[0, :, : line.ink.shape[1]] = torch.from_numpy(line.ink)
     xs, ys = _bent_grid(_each(bending), width, random)
     grid = torch.stack([2 * xs / widest - 1, 2 * ys / ROWS - 1], -1)
-    ink = _worn(functional.grid_sample(ink, grid, align_corners=False), _each(wear), random)
+    ink = _degraded(
+        functional.grid_sample(ink, grid, align_corners=False), _each(degradation), random
+    )
 
     owners, centres, classes = [], [], []
     scored = np.zeros((len(lines), 2, width), np.float32)
@@ -80,7 +82,7 @@ def _bent_grid(amount: Tensor, width: int, random: Random) -> tuple[Tensor, Tens
     return xs[:, 0], ys[:, 0]
 
 
-def _worn(ink: Tensor, amount: Tensor, random: Random) -> Tensor:
+def _degraded(ink: Tensor, amount: Tensor, random: Random) -> Tensor:
     count, width = len(ink), ink.shape[-1]
 
     def drawn(low: float, high: float, share: float = 1.0) -> Tensor:

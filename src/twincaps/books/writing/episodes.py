@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 from twincaps.books.writing.composing import LabelledLine, Random, Style, composed
 from twincaps.books.writing.glyphs import BODY, DETAIL, Glyph, body_of_glyphs
 from twincaps.books.writing.typefaces import Typeface, font_files, typefaces
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.omniglot import Omniglot
 from twincaps.files import PathLike

@@ -1,4 +1,4 @@
-"""What a reader is taught from: glyphs to compose lines of, and labelled lines of the book."""
+"""A reader's training set: glyphs to compose lines of, and labelled lines of the book."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from twincaps.books.writing.composing import SPACE, UNSURE, LabelledLine, Random, Style, composed
-from twincaps.books.writing.degradation import LineBatch, worn_batch
+from twincaps.books.writing.degradation import LineBatch, degraded_batch
 from twincaps.books.writing.glyphs import Glyph
 
 LINES, WIDTH = 16, 192  # of a batch
 LONGER = WIDTH + 32  # before it is bent
 COMPOSED_SHARE, SPLICED_SHARE = 0.45, 0.5  # of the lines, and of the others
-BEND, WEAR, REAL_BEND, REAL_WEAR = 1.0, 1.0, 1.0, 0.8
+BEND, DEGRADATION, REAL_BEND, REAL_DEGRADATION = 1.0, 1.0, 1.0, 0.8
 UNSTEADY = 1.5
 POWER = 0.5
 FEWEST_SYMBOLS = 4  # that are labelled, for each of the book's own lines in a batch
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class TrainingSet:
     """`glyphs` and `widths` have an entry for each class. `gaps` are between its symbols."""
 
     glyphs: list[list[Glyph]]
@@ -33,28 +33,28 @@ class Lessons:
         classes = np.concatenate([np.zeros(0, int), *(line.classes for line in self.lines)])
         return np.bincount(classes[classes >= 0], minlength=len(self.glyphs))
 
-    def zoomed(self, across: float, down: float) -> "Lessons":
+    def zoomed(self, across: float, down: float) -> "TrainingSet":
         if across == down == 1:
             return self
         glyphs = [[glyph.zoomed(across, down) for glyph in own] for own in self.glyphs]
         lines = [line.zoomed(across, down) for line in self.lines]
-        return Lessons(glyphs, self.widths * across, self.gaps * across, lines)
+        return TrainingSet(glyphs, self.widths * across, self.gaps * across, lines)
 
-    def with_those_of(self, other: "Lessons", numbers: np.ndarray) -> "Lessons":
+    def with_those_of(self, other: "TrainingSet", numbers: np.ndarray) -> "TrainingSet":
         """`numbers` are those that the other's classes have here."""
         glyphs, widths = list(self.glyphs), self.widths.copy()
         for number, own in zip(numbers, other.glyphs, strict=True):
             glyphs[number] = glyphs[number] + own
         widths[numbers] = np.where(widths[numbers], widths[numbers], other.widths)
         lines = [line.renumbered(numbers) for line in other.lines]
-        return Lessons(glyphs, widths, self.gaps, [*self.lines, *lines])
+        return TrainingSet(glyphs, widths, self.gaps, [*self.lines, *lines])
 
-    def of_classes(self, kept: np.ndarray) -> "Lessons":
+    def of_classes(self, kept: np.ndarray) -> "TrainingSet":
         """`kept` are their numbers, rising. The others' symbols stay in the lines, unnamed."""
         numbers = np.full(len(self.glyphs), UNSURE)
         numbers[kept] = np.arange(len(kept))
         lines = [line.renumbered(numbers) for line in self.lines]
-        return Lessons(
+        return TrainingSet(
             [self.glyphs[number] for number in kept], self.widths[kept], self.gaps, lines
         )
 
@@ -70,8 +70,8 @@ class Lessons:
             lines.append(self._spliced(random) if is_spliced else self._cropped(random))
         is_made = np.arange(LINES) < made
         bending = random.random(LINES) * np.where(is_made, BEND, REAL_BEND)
-        wear = random.random(LINES) * np.where(is_made, WEAR, REAL_WEAR)
-        return worn_batch(lines, WIDTH, bending, wear, random)
+        degradation = random.random(LINES) * np.where(is_made, DEGRADATION, REAL_DEGRADATION)
+        return degraded_batch(lines, WIDTH, bending, degradation, random)
 
     def composed_line(
         self, symbols: Iterator[tuple[int, Glyph]], random: Random, width: int = LONGER

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.errors import TwincapsError
 from twincaps.files import PathLike
 from twincaps.images.decoding import decode

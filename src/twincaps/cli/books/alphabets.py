@@ -3,18 +3,18 @@
 from argparse import Namespace
 
 from twincaps.books.alphabets.chart import cut_chart
-from twincaps.books.alphabets.discovery import Found, find_symbols, kinds_of
+from twincaps.books.alphabets.discovery import Unnamed, find_symbols, kinds_of
 from twincaps.books.alphabets.labels import read_labels
 from twincaps.books.formats.page_paths import page_paths, pictures_of
 from twincaps.books.formats.page_picture import page_stem
-from twincaps.books.layout.scans import Scan, Segmenter, opened_scans
+from twincaps.books.layout.page import Scan, Segmenter, opened_scans
 from twincaps.books.layout.straightening import line_pictures
 from twincaps.cli.answers import Failure, Query
 from twincaps.cli.books.reference_folder import Classes, ReferenceFolder
 from twincaps.cli.inputs import each_page
 from twincaps.cli.model_commands import opened
 from twincaps.errors import TwincapsError
-from twincaps.formats.output_record import Source, contents
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.progress import log, progress_bar
 from twincaps.reporting.escaping import for_terminal
 
@@ -22,7 +22,7 @@ from twincaps.reporting.escaping import for_terminal
 def cut(arguments: Namespace) -> None:
     inputs = [arguments.chart, *filter(None, [arguments.labels])]
     folder = ReferenceFolder(
-        arguments, Source("cut", inputs, contents([arguments.chart]), contents(inputs)), inputs
+        arguments, Provenance("cut", inputs, contents([arguments.chart]), contents(inputs)), inputs
     )
     pictures = []
     for rows in each_page(arguments.chart, lambda _, picture: cut_chart(picture)):
@@ -44,13 +44,13 @@ def cut(arguments: Namespace) -> None:
 
 def discover(arguments: Namespace) -> None:
     paths, symbols, failed = page_paths(arguments.pages), [], 0
-    source = Source("discover", arguments.pages, contents(pictures_of(paths)))
+    source = Provenance("discover", arguments.pages, contents(pictures_of(paths)))
     folder = ReferenceFolder(arguments, source, paths)
     model, _ = opened(arguments.model, arguments)
 
     segmenter = Segmenter.load(arguments.line_finder, arguments.device, arguments.direction)
 
-    def find(query: Query, scan: Scan) -> list[Found]:
+    def find(query: Query, scan: Scan) -> list[Unnamed]:
         name = page_stem(query.path)[:40] + (f"-p{query.page}" if query.page else "")
         page = segmenter.page(scan)
         for warning in page.warnings:

@@ -5,10 +5,10 @@ from argparse import Namespace
 from twincaps.books.formats.page_paths import page_paths, pictures_of
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.learning.learner import Learner
-from twincaps.books.learning.loading import opened_sources
+from twincaps.books.learning.sources import load_sources
 from twincaps.books.network import load_network, network_path
-from twincaps.books.reading.reader_file import reader_bytes
-from twincaps.formats.output_record import Source, contents
+from twincaps.books.reading.reader import reader_bytes
+from twincaps.formats.output_record import Provenance, contents
 from twincaps.formats.outputs import OutputFile
 from twincaps.formats.shipped import model_path
 from twincaps.models.devices import keep_freed_memory, pick_device
@@ -17,7 +17,7 @@ from twincaps.reporting.escaping import for_terminal
 
 def learn(arguments: Namespace) -> None:
     device, pages = pick_device(arguments.device), page_paths(arguments.pages)
-    opened = opened_sources(
+    opened = load_sources(
         arguments.sources,
         arguments.characters,
         arguments.model,
@@ -36,11 +36,11 @@ def learn(arguments: Namespace) -> None:
     # Typed text is left out, since correcting it makes no other book.
     texts = {*opened.typed.texts}
     members = contents(pictures_of(str(each) for each in opened.files if each not in texts))
-    source = Source("learn", arguments.sources, contents(pictures_of(pages)), members)
+    source = Provenance("learn", arguments.sources, contents(pictures_of(pages)), members)
     out = OutputFile(arguments.out, source, inputs, arguments.overwrite)
     finder = load_network(LineFinder, arguments.line_finder).to(device)
     keep_freed_memory()
     learner = Learner(finder, arguments.direction, arguments.steps, arguments.line_reader)
     reader = learner.from_sources(opened, pages)
-    out.write(reader_bytes(reader.learnt))
+    out.write(reader_bytes(reader.state))
     print(for_terminal(f"Saved a reader of {len(reader.labels):,} classes in {arguments.out}"))

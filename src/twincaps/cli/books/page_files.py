@@ -11,11 +11,11 @@ from twincaps.books.formats.export import as_xml
 from twincaps.books.formats.page_paths import (
     PAGE_LINES,
     PAGE_TEXT,
-    PageSource,
+    PageProvenance,
     page_copy,
 )
 from twincaps.books.formats.page_picture import page_stem, picture_folders
-from twincaps.books.layout.scans import Scan
+from twincaps.books.layout.page import Scan
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Transcription
 from twincaps.cli.answers import Query
@@ -74,12 +74,12 @@ class PageFiles:
             copy = f"{name}.page{file.suffix}"
         return copy, file.read_bytes()
 
-    def _source(self, query: Query, scan: Scan) -> PageSource:
+    def _source(self, query: Query, scan: Scan) -> PageProvenance:
         """A page is known by its picture, so its mended XML is of the same page."""
         file = _file(query, scan)
         copied = [x.origin.pages for x in page_copy(file, self._outputs_in(file.parent))]
         pages = next(filter(None, copied), contents([file]))
-        return PageSource(PAGE_TEXT if self._spelling else PAGE_LINES, [query.path], pages)
+        return PageProvenance(PAGE_TEXT if self._spelling else PAGE_LINES, [query.path], pages)
 
     def _name(self, query: Query) -> str:
         return self._stems[query.path] + (f"-p{query.page}" if query.page else "")

@@ -13,7 +13,7 @@ from PIL import Image
 
 from twincaps.errors import OutputRefused
 from twincaps.files import PathLike
-from twincaps.formats.output_record import Source
+from twincaps.formats.output_record import Provenance
 from twincaps.formats.outputs import Outputs
 from twincaps.images.decoding import encoded
 from twincaps.images.listing import is_hidden
@@ -30,7 +30,9 @@ Classes = dict[str, dict[str, Image.Image]]  # for each label, its pictures by t
 class ReferenceFolder:
     """The folder is one output: a picture that someone has moved or added is a change to it."""
 
-    def __init__(self, arguments: Namespace, source: Source, inputs: Iterable[PathLike]) -> None:
+    def __init__(
+        self, arguments: Namespace, source: Provenance, inputs: Iterable[PathLike]
+    ) -> None:
         self._folder, self._source = arguments.out, source
         self._outputs = Outputs(self._folder, inputs, arguments.overwrite)
         self._earlier = self._files()

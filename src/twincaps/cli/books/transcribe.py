@@ -8,17 +8,16 @@ from functools import cache
 from twincaps.books.formats.page_paths import (
     LAYOUT,
     PROOF,
-    PageSource,
+    PageProvenance,
     page_paths,
     pictures_of,
 )
-from twincaps.books.layout.scans import Scan, Segmenter, opened_scans
+from twincaps.books.layout.page import Scan, Segmenter, opened_scans
 from twincaps.books.learning.learner import Learner
-from twincaps.books.learning.loading import Opened
 from twincaps.books.learning.sample import sample_scans
+from twincaps.books.learning.sources import LoadedSources
 from twincaps.books.network import network_path
-from twincaps.books.reading.reader import Reader
-from twincaps.books.reading.reader_file import is_reader
+from twincaps.books.reading.reader import Reader, is_reader
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcribing import PageReader
 from twincaps.books.transcription import Transcription
@@ -41,33 +40,36 @@ def transcribe(arguments: Namespace) -> None:
     paths = _paths(arguments, takes_xml=True)
     if arguments.out and arguments.truth and arguments.out.resolve() == arguments.truth.resolve():
         raise UsageError("--out would write over the true texts. Choose another folder.")
-    taught: Reader | Index
+    reads_with: Reader | Index
     inputs: list[PathLike]
     if is_reader(arguments.references):
         _refuse_with_a_reader(arguments)
-        taught = Reader.load(arguments.references, arguments.device)
+        reads_with = Reader.load(arguments.references, arguments.device)
         arguments.direction, inputs = (
-            taught.direction_for(arguments.direction),
+            reads_with.direction_for(arguments.direction),
             [arguments.references],
         )
     else:
-        taught = opened_index(arguments)
-        arguments.direction, inputs = arguments.direction or "ltr", input_files(arguments, taught)
+        reads_with = opened_index(arguments)
+        arguments.direction, inputs = (
+            arguments.direction or "ltr",
+            input_files(arguments, reads_with),
+        )
         inputs.append(network_path("line_reader", arguments.line_reader))
     segmenter = Segmenter.load(arguments.line_finder, arguments.device, arguments.direction)
-    first = PageReader.of(taught, segmenter, arguments.false_accept, arguments.plain)
+    first = PageReader.of(reads_with, segmenter, arguments.false_accept, arguments.plain)
     truths = Truths(arguments.truth, paths, first.spelling) if arguments.truth else None
     inputs += truths.files.values() if truths else []
 
     @cache  # on the first page that may be written, so that a refusal need not wait for it
     def pages() -> PageReader:
-        if isinstance(taught, Reader) or arguments.quick:
+        if isinstance(reads_with, Reader) or arguments.quick:
             return first
         keep_freed_memory()
         learner = Learner(
             segmenter.finder, arguments.direction, arguments.steps, arguments.line_reader
         )
-        reader = learner.from_pages(Opened(taught), sample_scans(paths, str))
+        reader = learner.from_pages(LoadedSources(reads_with), sample_scans(paths, str))
         return (
             PageReader.of(reader, segmenter, arguments.false_accept, arguments.plain)
             if reader
@@ -121,7 +123,7 @@ def _read_all(
     files = PageFiles(arguments, paths, inputs, spelling) if arguments.out else None
     proof = None
     if arguments.html:
-        source = PageSource(PROOF if spelling else LAYOUT, arguments.pages, contents(pictures))
+        source = PageProvenance(PROOF if spelling else LAYOUT, arguments.pages, contents(pictures))
         file = OutputFile(arguments.html, source, inputs, arguments.overwrite, is_extra=True)
         proof = ProofPage(file, paths, arguments.direction, spelling)
 

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from twincaps.data.batches import pens
-from twincaps.data.batches.relatives import (
+from twincaps.data.batches import degradation
+from twincaps.data.batches.hard_negatives import (
     dotted,
     fragment,
     frames,
-    on_sheets,
+    on_canvases,
     replaced,
     with_neighbour,
 )
@@ -96,22 +96,24 @@ class Augmentation:
     def _relatives(
         self, drawings: Tensor, poses: Tensor, dice: dict[str, Tensor]
     ) -> tuple[Tensor, Tensor]:
-        """Sheets with the new classes, and the poses that frame their ink afresh."""
+        """Canvases with the new classes, and the poses that frame their ink afresh."""
         drawings = replaced(drawings, fragment, dice["fragment"], self.fragments)
-        sheets = replaced(on_sheets(drawings), with_neighbour, dice["neighbour"], self.neighbours)
-        sheets = replaced(sheets, dotted, dice["dots"], self.dots)
+        canvases = replaced(
+            on_canvases(drawings), with_neighbour, dice["neighbour"], self.neighbours
+        )
+        canvases = replaced(canvases, dotted, dice["dots"], self.dots)
         elongation = (1 + self.elongate) ** (dice["long"][:, :1, :1] - 0.5)
-        centre, halves = frames(sheets, elongation)
-        return sheets, poses * halves[..., None] + functional.pad(centre[..., None], (2, 0))
+        centre, halves = frames(canvases, elongation)
+        return canvases, poses * halves[..., None] + functional.pad(centre[..., None], (2, 0))
 
     def _inked(self, images: Tensor, dice: dict[str, Tensor]) -> Tensor:
         if self.thicken:
             chosen, amount = dice["pen"].reshape(-1, 2, 1, 1).split(1, 1)
             images = images.lerp(_dilated(images), amount * (chosen < self.thicken))
         if self.rough:
-            images = pens.roughened(images, dice["rough"].flatten(0, 2), self.rough)
+            images = degradation.roughened(images, dice["rough"].flatten(0, 2), self.rough)
         if self.coarse:
-            images = pens.coarsened(images, dice["coarse"].flatten(0, 2), self.coarse)
+            images = degradation.coarsened(images, dice["coarse"].flatten(0, 2), self.coarse)
         return images
 
     def _lit(self, images: Tensor, dice: dict[str, Tensor]) -> Tensor:

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from twincaps.data.image_set import ImageSet, Indices
-from twincaps.data.shrinking import Limits
 from twincaps.errors import UsageError
+from twincaps.keys import Limits
 
 
 class Couples(ABC):

@@ -1,13 +1,21 @@
 """Fetch a data set's file on first use."""
 
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from twincaps.errors import TwincapsError
+from twincaps.files import expanded
 from twincaps.progress import log
 
 RETRIES = 2
+
+
+def data_folder() -> Path:
+    return Path(expanded(os.environ.get("TWINCAPS_DATA") or user_cache_path("twincaps") / "data"))
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from twincaps.data.cache import prepare_samples
-from twincaps.data.image_set import ImageSet, Names
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import ImageSet, Names, Sample
 from twincaps.data.source import SPLITS, DataSource
-from twincaps.data.sources import split_record
+from twincaps.data.sources import splitting
 from twincaps.data.sources.manifest import SPLIT_NAMES, Entry, read_manifest
-from twincaps.data.sources.split_record import LEFT_OUT, SplitRecord, changes
-from twincaps.data.sources.splitting import hold_out
+from twincaps.data.sources.splitting import LEFT_OUT, SplitRecord, changes, hold_out
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.images.listing import image_files
@@ -80,8 +78,8 @@ class Folder(DataSource):
             self.path,
         )
         kept = self.kept_split
-        if kept and split_record.describes(kept, images):
-            splits = split_record.splits_by(kept, images, splits)
+        if kept and splitting.describes(kept, images):
+            splits = splitting.splits_by(kept, images, splits)
             heading = f"{self.path} has changed since the run began. The run keeps its split"
             warn_of(f"{heading}, and leaves out what that cannot place", changes(kept, images))
         else:
@@ -91,7 +89,7 @@ class Folder(DataSource):
             if missing and (training := splits == "train").any():
                 splits[training] = hold_out(images.subset(training), missing, self.split_seed)
         _leave_out_copies(images, splits)
-        self.split_record = split_record.record_of(images, splits)
+        self.split_record = splitting.record_of(images, splits)
         return splits
 
 

@@ -8,10 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from twincaps.data.locations import data_folder
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
-from twincaps.data.sources.downloads import Download
+from twincaps.data.sources.downloads import Download, data_folder
 from twincaps.images.preparation import Pixels
 
 HOME = "https://ossci-datasets.s3.amazonaws.com/mnist"

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from twincaps.data.locations import data_folder
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
-from twincaps.data.sources.downloads import Download
+from twincaps.data.sources.downloads import Download, data_folder
 from twincaps.errors import UsageError
 from twincaps.images.listing import file_stamp, is_hidden
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from PIL import Image
 
-from twincaps.data.sample import Sample
+from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.omniglot import drawings_of
 from twincaps.images.decoding import decode

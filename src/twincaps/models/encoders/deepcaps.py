@@ -3,8 +3,7 @@
 from torch import Tensor, nn
 
 from twincaps.models.layers.capsules import ConvCaps, Routing, as_capsules
-from twincaps.models.layers.convolutions import Convolution
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import Convolution, output_shape
 
 
 class DeepCaps(nn.Module):

@@ -2,8 +2,7 @@
 
 from torch import nn
 
-from twincaps.models.layers.convolutions import CachedStart, Convolution
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import CachedStart, Convolution, output_shape
 
 
 class Koch(nn.Sequential):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from twincaps.models.layers.capsules import Routing, as_capsules, squash
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import output_shape
 
 PRIMARY_DIM, CAPSULES, CAPSULE_DIM = 8, 16, 16
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from torch import nn
 
 from twincaps.models.layers.capsules import PrimaryCapsules, Routing
-from twincaps.models.layers.convolutions import Convolution
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import Convolution, output_shape
 
 
 class Sabour(nn.Sequential):

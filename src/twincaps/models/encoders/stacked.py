@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from twincaps.models.layers.capsules import ConvCaps, Routing, as_capsules, squash
-from twincaps.models.layers.convolutions import Convolution
-from twincaps.models.shapes import output_shape
+from twincaps.models.layers.convolutions import Convolution, output_shape
 
 TYPES, DIM, OUTPUT_DIM = 12, 8, 16
 

@@ -153,3 +153,12 @@ class CachedStart(nn.Sequential):
         for layer in others:
             maps = layer(maps)
         return maps
+
+
+@torch.no_grad()
+def output_shape(module: nn.Module, *input_shape: int) -> torch.Size:
+    """What `module` makes of one input, without the batch axis."""
+    was_training = module.training
+    shape: torch.Size = module.eval()(torch.zeros(1, *input_shape)).shape[1:]
+    module.train(was_training)
+    return shape

@@ -98,7 +98,7 @@ def thumbnail(book: Open, picture: Annotated[int, InPath(gt=0, lt=2**63)]) -> Re
 @router.post("/ready")
 def make_ready(book: Open) -> None:
     """Before a first stroke, so that its answer need not wait for the references."""
-    if (alphabet := book.knowledge.alphabet).records:
+    if (alphabet := book.context.alphabet).records:
         alphabet.index.made_ready()
 
 

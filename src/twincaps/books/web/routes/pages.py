@@ -46,19 +46,19 @@ def add_lines(
 
 @router.get("/pages/{number}")
 def read_page(book: Open, number: int) -> Response:
-    return JSONResponse(views.of_sheet(book, book.sheet(book.contents.page(number))))
+    return JSONResponse(views.of_snapshot(book, book.snapshot(book.contents.page(number))))
 
 
 @router.post("/pages/{number}/read")
 def only_read(book: Open, number: int) -> None:
     """Before an export, so that there is progress to show."""
-    book.sheet(book.contents.page(number))
+    book.snapshot(book.contents.page(number))
 
 
 @router.post("/pages/{number}/open")
 def open_page(book: Open, number: int) -> None:
     """Before a first correction, so that it need not wait for the page's pixels."""
-    _ = book.opened(book.contents.page(number)).boxes, book.knowledge.alphabet
+    _ = book.opened(book.contents.page(number)).boxes, book.context.alphabet
 
 
 @router.post("/pages/{number}/delete")

@@ -33,7 +33,7 @@ router = APIRouter()
 def workspace(book: Open, request: Request, seen: int | None = None, run: str = "") -> Response:
     """Only what goes on in the background, if it is as it was `seen` in this run of the server."""
     contents, status = book.contents, asdict(request.app.state.background.status)
-    found = {"run": RUN, "background": status, "readWith": book.knowledge.source}
+    found = {"run": RUN, "background": status, "readWith": book.context.source}
     if (seen, run) != (contents.revision, RUN):
         name = book.workspace.folder.path.absolute().name.encode(errors="replace").decode()
         found |= views.of_workspace(contents) | {"name": name, "uploads": UPLOADS}

@@ -1,4 +1,4 @@
-"""The chores run in a process of their own, so that the page stays quick.
+"""The worker runs in a process of their own, so that the page stays quick.
 
     python -m twincaps.books.workspace.background.process SETTINGS
 
@@ -19,10 +19,10 @@ from pathlib import Path
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.learning.learner import Learner
 from twincaps.books.network import load_network
-from twincaps.books.workspace.background.worker import Chores, Status
+from twincaps.books.workspace.background.worker import Status, Worker
 from twincaps.books.workspace.readings import Readings
 from twincaps.books.workspace.storage.database import Database
-from twincaps.books.workspace.storage.folder import Folder
+from twincaps.books.workspace.storage.folder import WorkspaceFolder
 from twincaps.books.workspace.storage.records import Contents
 from twincaps.models.devices import keep_freed_memory, pick_device
 from twincaps.models.model_file import load_model
@@ -96,7 +96,7 @@ class Background:
 
 
 def _work(settings: Settings) -> None:
-    folder, device = Folder(Path(settings.folder)), pick_device(settings.device)
+    folder, device = WorkspaceFolder(Path(settings.folder)), pick_device(settings.device)
     database, last, changed_at = Database(folder.path, SECONDS_TO_WAIT), Contents(), 0.0
     model = load_model(settings.model, settings.trust).to(device)
     finder = load_network(LineFinder, settings.line_finder).to(device)
@@ -111,10 +111,10 @@ def _work(settings: Settings) -> None:
         os.write(sys.stdout.fileno(), f"{json.dumps(asdict(status))}\n".encode())
 
     learner = Learner(finder, None, settings.steps, settings.line_reader)
-    chores = Chores(Readings(folder, database.picture, model, finder), contents, learner, tell)
+    worker = Worker(Readings(folder, database.picture, model, finder), contents, learner, tell)
     while True:
         contents()
-        if not chores.do_next(may_learn=time.monotonic() > changed_at + SETTLED):
+        if not worker.do_next(may_learn=time.monotonic() > changed_at + SETTLED):
             time.sleep(PAUSE)
 
 

@@ -12,12 +12,12 @@ from twincaps.books.learning import typed_pages
 from twincaps.books.learning.corpus import Sources
 from twincaps.books.learning.sample import MOST_PAGES, Offered, sample_pages, spread_out
 from twincaps.books.learning.typed_pages import TypedPage
-from twincaps.books.matching.classifier import Classifier
+from twincaps.books.matching import Classifier
 from twincaps.books.workspace.alphabet import as_references
-from twincaps.books.workspace.context import Knowledge
-from twincaps.books.workspace.digest import digest
+from twincaps.books.workspace.context import Context
 from twincaps.books.workspace.open_page import OpenPage
 from twincaps.books.workspace.readings import Readings
+from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents, Page
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.models.references import References
@@ -26,13 +26,13 @@ from twincaps.recognition.index import Index
 ENOUGH_PICTURES = 6  # of one class. Its further confirmed copies teach from their lines alone.
 
 
-def has_lessons(contents: Contents) -> bool:
+def can_learn(contents: Contents) -> bool:
     return bool(contents.pages and (contents.references or contents.typed or contents.readers))
 
 
 def stamp_of(contents: Contents) -> str:
     """Of all that a reader would learn from. Empty if there is too little."""
-    if not has_lessons(contents):
+    if not can_learn(contents):
         return ""
     labelled = [(x.key, x.label) for x in contents.decisions.values() if x.label]
     references = [(x.picture, x.label) for x in contents.references.values()]
@@ -41,8 +41,8 @@ def stamp_of(contents: Contents) -> str:
 
 
 def sources_of(readings: Readings, contents: Contents, on_page: Callable[[], object]) -> Sources:
-    knowledge, pages = readings.memory.of(contents), list(contents.pages.values())
-    given = readings.memory.given(contents)
+    context, pages = readings.contexts.of(contents), list(contents.pages.values())
+    given = readings.contexts.given(contents)
     work = Counter[str]()
     for page in pages:
         work[page.direction] += 1 + 100 * len(contents.typed_on(page.number))
@@ -58,15 +58,15 @@ def sources_of(readings: Readings, contents: Contents, on_page: Callable[[], obj
     for page in spread_out(with_text, typed_pages.MOST_LINES):
         if sum(len(each.texts) for each in typed) < typed_pages.MOST_LINES:
             with suppress(TwincapsError):
-                typed.append(_typed(opened(page, False), knowledge))
+                typed.append(_typed(opened(page, False), context))
 
     labelled = [x for x in pages if any(own.label for own in contents.decisions_on(x.number))]
     labelled = sorted(labelled, key=lambda x: -len(contents.decisions_on(x.number)))[:MOST_PAGES]
-    references, offered = _references(knowledge), []
+    references, offered = _references(context), []
     for page in labelled:
         with suppress(TwincapsError):
             own = opened(page, True)
-            references = _with_confirmed(references, own, knowledge, readings)
+            references = _with_confirmed(references, own, context, readings)
             offered.append(partial(_same, _offered(own, contents)))
     with_confirmed = len(offered)
     for page in spread_out([x for x in pages if x not in labelled], MOST_PAGES):
@@ -81,20 +81,20 @@ def _same(offered: Offered) -> Offered:
     return offered
 
 
-def _references(knowledge: Knowledge) -> References | None:
+def _references(context: Context) -> References | None:
     """Those that stand for a given reader's classes would teach it nothing that it lacks."""
-    contents, alphabet = knowledge.contents, knowledge.alphabet
+    contents, alphabet = context.contents, context.alphabet
     stand_ins = {n for reader in contents.readers.values() for n in reader.pictures.values()}
     kept = [place for place, each in enumerate(alphabet.records) if each.picture not in stand_ins]
     return alphabet.index.references.taken(kept) if kept else None
 
 
 def _with_confirmed(
-    references: References | None, page: OpenPage, knowledge: Knowledge, readings: Readings
+    references: References | None, page: OpenPage, context: Context, readings: Readings
 ) -> References | None:
     """Relabelling many copies at once stores no pictures, so that it need open no page."""
-    contents, counts = knowledge.contents, Counter(references.labels if references else ())
-    known = {*contents.classes, *(knowledge.learnt.book.labels if knowledge.learnt else ())}
+    contents, counts = context.contents, Counter(references.labels if references else ())
+    known = {*contents.classes, *(context.state.book.labels if context.state else ())}
     chosen = []
     for each in spread_out(decisions := contents.decisions_on(page.record.number), len(decisions)):
         is_new = each.label in known and each.picture is None
@@ -117,8 +117,8 @@ def _with_confirmed(
     return References.joined([references, new]) if references else new
 
 
-def _typed(page: OpenPage, knowledge: Knowledge) -> TypedPage:
-    texts, spelling = knowledge.contents.typed_on(page.record.number), knowledge.spelling()
+def _typed(page: OpenPage, context: Context) -> TypedPage:
+    texts, spelling = context.contents.typed_on(page.record.number), context.spelling()
     lines, typed, names = [], [], []
     for place, (line, own) in enumerate(zip(page.page.lines, page.layout.lines, strict=True), 1):
         if (text := texts.get(own.number)) and not own.is_left_out:
@@ -132,7 +132,7 @@ def _offered(page: OpenPage, contents: Contents) -> Offered:
     number = page.record.number
     typed, pairs = (
         contents.typed_on(number),
-        zip(page.draft.pictures, page.layout.lines, strict=False),
+        zip(page.pictures, page.layout.lines, strict=False),
     )
     offered = Offered([x for x, line in pairs if not line.is_left_out and line.number not in typed])
     for each in contents.decisions_on(number):

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from twincaps.books.learning.corpus import gathered
+from twincaps.books.learning.corpus import corpus_of
 from twincaps.books.learning.learner import Learner
 from twincaps.books.workspace import groups
-from twincaps.books.workspace.background.training_data import has_lessons, sources_of, stamp_of
+from twincaps.books.workspace.background.training_data import can_learn, sources_of, stamp_of
 from twincaps.books.workspace.context import is_outgrown
 from twincaps.books.workspace.previews import Previews
 from twincaps.books.workspace.readings import Readings
@@ -35,7 +35,7 @@ class Outdated(Exception):
     """The work in hand is of no use any more."""
 
 
-class Chores:
+class Worker:
     """`contents` gives the workspace as it is now."""
 
     def __init__(
@@ -56,13 +56,13 @@ class Chores:
         if contents is self._done_with:
             return False
         stamp = stamp_of(contents)
-        has_news = bool(stamp) and stamp not in {readings.memory.learnt_from(), *self._failed}
+        has_news = bool(stamp) and stamp not in {readings.contexts.learnt_from(), *self._failed}
         lacks_groups = bool(contents.pages) and not groups.are_current(readings, contents)
         pages = list(contents.pages.values())
         stale = [page for page in pages if not readings.current(contents, page)]
         stale = [page for page in stale if self._attempt(contents, page) not in self._failed]
         # With no reader, only the slow first reading could read the pages.
-        is_urgent = has_news and readings.memory.of(contents).learnt is None
+        is_urgent = has_news and readings.contexts.of(contents).state is None
         is_rested = is_urgent or time.monotonic() > self._learnt_at + READING_SECONDS
         if lacks_groups and not is_urgent:
             self._say("Grouping the symbols")
@@ -88,7 +88,7 @@ class Chores:
 
         def check() -> None:
             now = self._contents()
-            if not has_lessons(now) or is_outgrown(labels or list(now.classes), now):
+            if not can_learn(now) or is_outgrown(labels or list(now.classes), now):
                 raise Outdated
 
         def on_step() -> None:
@@ -103,10 +103,10 @@ class Chores:
             if not sources.pages and not sources.typed:
                 self._failed.add(stamp)
                 return
-            material = gathered(sources, faults.append)
-            labels, steps = material.book.labels, self._learner.steps_for(material)
-            learnt = self._learner.learnt(sources, material, on_step)
-            self._readings.memory.keep(learnt, stamp, contents)
+            corpus = corpus_of(sources, faults.append)
+            labels, steps = corpus.book.labels, self._learner.steps_for(corpus)
+            state = self._learner.fit(sources, corpus, on_step)
+            self._readings.contexts.keep(state, stamp, contents)
             self._learnt_at = time.monotonic()
         except Outdated:
             return
@@ -117,18 +117,18 @@ class Chores:
 
     def _read(self, contents: Contents, page: Page) -> None:
         with suppress(Exception):  # the person is told when they open it
-            self._readings.sheet(contents, page)
+            self._readings.snapshot(contents, page)
             Previews(self._readings).reduced(page)
         if not self._readings.current(contents, page):
             self._failed.add(self._attempt(contents, page))
 
     def _attempt(self, contents: Contents, page: Page) -> object:
-        return work_on(contents, page), self._readings.memory.of(contents).stamp(page.direction)
+        return work_on(contents, page), self._readings.contexts.of(contents).stamp(page.direction)
 
     def _age(self, contents: Contents, page: Page) -> tuple[bool, int]:
         """Those that a person has changed come first, and then the one that has waited longest."""
-        sheet = self._readings.cached(page)
-        is_changed = sheet and sheet.work != work_on(contents, page)
+        snapshot = self._readings.cached(page)
+        is_changed = snapshot and snapshot.work != work_on(contents, page)
         return not is_changed, self._readings.read_at(page)
 
     def _say(self, doing: str, done: int = 0, total: int = 0) -> None:

@@ -1,16 +1,17 @@
 """Add to a workspace's alphabet: pictures, drawings, charts, fonts and symbols.csv."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from twincaps.books.alphabets.chart import cut_chart
 from twincaps.books.alphabets.labels import read_labels
-from twincaps.books.workspace.changes.classes import begin_class
-from twincaps.books.workspace.changes.labels import as_label, class_meant
-from twincaps.books.workspace.changes.uploads import as_file
-from twincaps.books.workspace.pictures import stored_picture
+from twincaps.books.workspace.alphabet import stored_picture
+from twincaps.books.workspace.changes.classes import as_label, begin_class, class_meant
 from twincaps.books.workspace.storage.records import Meaning, Reference
 from twincaps.books.workspace.storage.workspace import Change, Gesture, Workspace
 from twincaps.errors import TwincapsError
@@ -114,3 +115,14 @@ class Collector:
     def _has(self, change: Change, label: str, file: bytes) -> bool:
         pictures = change.contents.classes.get(label, [])
         return any(self.workspace.picture(number).file == file for number in pictures)
+
+
+@contextmanager
+def as_file(name: str, content: bytes) -> Iterator[Path]:
+    """Their messages call it by our `name`."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, name)).write_bytes(content)
+        try:
+            yield path
+        except TwincapsError as error:
+            raise TwincapsError(str(error).replace(str(path), name)) from error

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from twincaps.books.transcription import Decision
-from twincaps.books.workspace.changes.classes import begin_class
+from twincaps.books.workspace.changes.classes import begin_class, class_meant
 from twincaps.books.workspace.changes.corrections import add_references, displaced, forget
-from twincaps.books.workspace.changes.labels import class_meant
 from twincaps.books.workspace.groups import Member, groups_of
 from twincaps.books.workspace.manuscript import Manuscript
 from twincaps.books.workspace.storage.records import Grouped

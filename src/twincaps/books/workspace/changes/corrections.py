@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from twincaps.books.transcription import Decision
-from twincaps.books.workspace.changes.classes import begin_class
-from twincaps.books.workspace.changes.labels import class_meant
+from twincaps.books.workspace.alphabet import stored_picture
+from twincaps.books.workspace.changes.classes import begin_class, class_meant
 from twincaps.books.workspace.copies import shares_inside
 from twincaps.books.workspace.manuscript import Manuscript
 from twincaps.books.workspace.open_page import OpenPage
-from twincaps.books.workspace.pictures import stored_picture
 from twincaps.books.workspace.storage.records import Page, Reference
 from twincaps.books.workspace.storage.workspace import Change
 from twincaps.errors import TwincapsError
@@ -119,7 +118,7 @@ def add_references(
     manuscript: Manuscript, change: Change, page: OpenPage, decisions: list[Decision]
 ) -> None:
     """Of these symbols, which have labels."""
-    alphabet, classes = manuscript.knowledge.alphabet, change.contents.classes
+    alphabet, classes = manuscript.context.alphabet, change.contents.classes
     wanted = [each for each in decisions if len(classes.get(each.label or "", ())) < MOST_PICTURES]
     references = alphabet.index.references if alphabet.records else None
     pictures, scale = page.cutouts([each.box for each in wanted], references)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-from twincaps.books.reading.reader_file import Learnt, Matcher
+from twincaps.books.matching import Matcher
+from twincaps.books.reading.reader import ReaderState
 from twincaps.books.workspace import groups
 from twincaps.books.workspace.background.training_data import stamp_of
-from twincaps.books.workspace.context import Knowledge
+from twincaps.books.workspace.context import Context
 from twincaps.books.workspace.manuscript import Manuscript
 from twincaps.books.workspace.previews import preview_name
-from twincaps.books.workspace.readings import sheet_name
+from twincaps.books.workspace.readings import snapshot_name
 from twincaps.books.workspace.storage.records import Contents, Page
 from twincaps.books.workspace.storage.workspace import StaleView
 from twincaps.errors import ImageError
@@ -18,21 +19,21 @@ from twincaps.images.decoding import losslessly_encoded, opened
 
 
 def erase(manuscript: Manuscript, seen: int) -> None:
-    readings, contents, knowledge = manuscript.readings, manuscript.contents, manuscript.knowledge
+    readings, contents, context = manuscript.readings, manuscript.contents, manuscript.context
     if seen != contents.revision:
         raise StaleView
     pages = contents.pages.values()
     scans = {*contents.readers, *_files_in_use(manuscript, contents)}
     # An older reading may still have a label or a typed line that was deleted since.
-    cached = {sheet_name(page) for page in pages if readings.current(contents, page)}
+    cached = {snapshot_name(page) for page in pages if readings.current(contents, page)}
     cached |= {*map(preview_name, pages), *[groups.FILE] * groups.are_current(readings, contents)}
-    learnt = None
-    if knowledge.learnt and knowledge.source == readings.memory.learnt_from():
-        is_current = knowledge.source == stamp_of(contents)
-        learnt = knowledge.learnt if is_current else _without_pictures(knowledge.learnt, knowledge)
+    state = None
+    if context.state and context.source == readings.contexts.learnt_from():
+        is_current = context.source == stamp_of(contents)
+        state = context.state if is_current else _without_pictures(context.state, context)
     with manuscript.workspace.erasing(seen):
-        if learnt:
-            cached |= readings.memory.keep(learnt, knowledge.source, contents)
+        if state:
+            cached |= readings.contexts.keep(state, context.source, contents)
         readings.folder.erase_all_but(scans, cached)
 
 
@@ -58,12 +59,14 @@ def _files_in_use(manuscript: Manuscript, contents: Contents) -> set[str]:
     return in_use
 
 
-def _without_pictures(learnt: Learnt, knowledge: Knowledge) -> Learnt:
+def _without_pictures(state: ReaderState, context: Context) -> ReaderState:
     """Its glyphs and lines may be of any page. It reads without them, until it has learnt again."""
-    lessons = replace(learnt.lessons, glyphs=[[] for _ in learnt.lessons.glyphs], lines=[])
-    matcher = learnt.matcher
+    training_set = replace(
+        state.training_set, glyphs=[[] for _ in state.training_set.glyphs], lines=[]
+    )
+    matcher = state.matcher
     if matcher:
-        left = {pixels.tobytes() for pixels in knowledge.alphabet.index.references.pixels}
+        left = {pixels.tobytes() for pixels in context.alphabet.index.references.pixels}
         kept = [n for n, own in enumerate(matcher.references.pixels) if own.tobytes() in left]
         matcher = Matcher(matcher.model, matcher.references.taken(kept)) if kept else None
-    return replace(learnt, lessons=lessons, matcher=matcher)
+    return replace(state, training_set=training_set, matcher=matcher)

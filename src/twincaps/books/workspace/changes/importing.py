@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from twincaps.books.reading.reader_file import Learnt, is_reader, load_reader
-from twincaps.books.workspace.changes.classes import begin_class
-from twincaps.books.workspace.changes.collecting import Collector, Given
-from twincaps.books.workspace.changes.labels import as_label
-from twincaps.books.workspace.changes.uploads import as_file
-from twincaps.books.workspace.pictures import stored_picture
+from twincaps.books.reading.reader import ReaderState, is_reader, load_reader
+from twincaps.books.workspace.alphabet import stored_picture
+from twincaps.books.workspace.changes.classes import as_label, begin_class
+from twincaps.books.workspace.changes.collecting import Collector, Given, as_file
 from twincaps.books.workspace.storage.records import GivenReader, Meaning, Reference
 from twincaps.books.writing.glyphs import Glyph
 from twincaps.errors import ImageError, TwincapsError
@@ -36,10 +34,10 @@ class Importer:
         meanings = {label: references.meanings.get(label, "") for label in references.labels}
         return self.collector.add_all(name, _pictures(references), meanings)
 
-    def _add_reader(self, name: str, file: bytes, learnt: Learnt) -> list[str]:
+    def _add_reader(self, name: str, file: bytes, state: ReaderState) -> list[str]:
         """Each class that has a picture joins the alphabet, where it can be renamed or deleted."""
-        workspace, book, pictures = self.collector.workspace, learnt.book, {}
-        for label, glyphs in zip(book.labels, learnt.lessons.glyphs, strict=True):
+        workspace, book, pictures = self.collector.workspace, state.book, {}
+        for label, glyphs in zip(book.labels, state.training_set.glyphs, strict=True):
             try:
                 drawn = encoded(_of_glyph(glyphs[0], book.direction == "ttb"))
                 pictures[as_label(label)] = stored_picture(drawn, self.collector.preparation)

@@ -9,11 +9,10 @@ import numpy as np
 from twincaps.books.formats.layout_file import MAX_LINES, USUAL_DESCENT
 from twincaps.books.lines import TextLine
 from twincaps.books.reading.text_assembly import place_among
+from twincaps.books.workspace.changes.classes import as_line
 from twincaps.books.workspace.changes.corrections import forget
-from twincaps.books.workspace.changes.labels import as_line
-from twincaps.books.workspace.layouts import stored_line, text_lines
 from twincaps.books.workspace.manuscript import Manuscript
-from twincaps.books.workspace.open_page import OpenPage
+from twincaps.books.workspace.open_page import OpenPage, stored_line, text_lines
 from twincaps.books.workspace.storage.records import LayoutLine, Page, Typed
 from twincaps.books.workspace.storage.workspace import Change
 from twincaps.errors import TwincapsError

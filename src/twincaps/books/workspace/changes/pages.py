@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from twincaps.books.formats.layout_file import read_layout
 from twincaps.books.layout.page import as_given
-from twincaps.books.workspace.changes.labels import as_line
-from twincaps.books.workspace.changes.uploads import as_file
-from twincaps.books.workspace.layouts import layout_of
+from twincaps.books.workspace.changes.classes import as_line
+from twincaps.books.workspace.changes.collecting import as_file
 from twincaps.books.workspace.manuscript import Manuscript
+from twincaps.books.workspace.open_page import layout_of
 from twincaps.books.workspace.storage.records import Page, Record, Typed
 from twincaps.books.workspace.storage.workspace import Change, Gesture
 from twincaps.errors import ImageError, TwincapsError

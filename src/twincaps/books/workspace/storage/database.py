@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from twincaps.books.workspace.storage.records import KINDS, Contents, Picture, Record
 from twincaps.errors import TwincapsError
-from twincaps.formats.versions import check_format
+from twincaps.formats.header import check_format
 
 FORMAT, DATABASE = 3, "workspace.sqlite3"
 # From each version to the next. Version 0 is an empty file.

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from twincaps.books.workspace.storage.database import DATABASE
@@ -17,8 +18,11 @@ OWN = (DATABASE, f"{DATABASE}-journal", LOCK, SCANS, CACHE, SECRET, REDIRECT)
 KEPT = "[0-9a-f]" * 32
 
 
+RELEASE = version("twincaps")
+
+
 @dataclass(frozen=True)
-class Folder:
+class WorkspaceFolder:
     path: Path
 
     def prepare(self) -> None:
@@ -82,3 +86,8 @@ class Folder:
                 path.chmod(0o700 if path.is_dir() else 0o600)
         except OSError as error:
             log.warning("Cannot keep other users out of %s: %s.", folder, error.strerror)
+
+
+def digest(*sources: object) -> str:
+    """Of records, texts and numbers."""
+    return hashlib.sha256(ascii((RELEASE, *sources)).encode()).hexdigest()[:24]

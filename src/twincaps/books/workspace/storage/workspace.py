@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from twincaps.books.workspace.storage.database import Database, Edits
-from twincaps.books.workspace.storage.folder import LOCK, Folder
+from twincaps.books.workspace.storage.folder import LOCK, WorkspaceFolder
 from twincaps.books.workspace.storage.records import KINDS, Contents, Picture, Record
 from twincaps.errors import TwincapsError
 
@@ -59,7 +59,7 @@ class Workspace:
     """Threads may share it. A second one on its folder is refused."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._turn = Folder(folder), threading.RLock()
+        self.folder, self._turn = WorkspaceFolder(folder), threading.RLock()
         with ExitStack() as stack, self._faults_named():
             folder.mkdir(0o700, parents=True, exist_ok=True)
             try:

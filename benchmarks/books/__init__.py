@@ -1,0 +1,1 @@
+"""The book reader's accuracy and speed."""

@@ -1,0 +1,50 @@
+"""Open references, whether they are a folder, a font or a file from `enroll`."""
+
+from pathlib import Path
+
+import torch
+
+from twincaps.errors import TwincapsError, UsageError
+from twincaps.files import PathLike
+from twincaps.images import fonts
+from twincaps.images.listing import SUFFIXES
+from twincaps.models.model_file import load_with_references
+from twincaps.models.siamese import Siamese
+from twincaps.recognition.enrolling import converted, read_folder, read_font
+from twincaps.recognition.index import Index
+
+
+def load_references(
+    path: Path,
+    characters: str | None,
+    model_path: PathLike | None,
+    device: torch.device,
+    trust: bool,
+) -> Index:
+    def given_model() -> Siamese:
+        return load_with_references(model_path, trust)[0].to(device)
+
+    is_font = path.suffix.lower() in fonts.SUFFIXES
+    if characters and not is_font:
+        raise UsageError(f"--characters is for a font, and {path} is none.")
+    if path.is_dir():
+        return Index(model := given_model(), read_folder(path, model))
+    if not path.exists():
+        raise TwincapsError(
+            f"There is no {path}. Give a folder of references, or a file from `enroll`."
+        )
+    if is_font:
+        return Index(model := given_model(), read_font(path, characters or "", model))
+    if path.suffix.lower() in SUFFIXES:
+        raise TwincapsError(
+            f"{path} is a picture, and REFERENCES is a folder with a picture of "
+            "each symbol, or a file from `enroll`. If it is a chart, `twincaps cut` makes that."
+        )
+    saved_with, references = load_with_references(path, trust)
+    if not references:
+        raise TwincapsError(
+            f"{path} is a model with no references. Pass it as --model, or `enroll` some."
+        )
+    if model_path is None:
+        return Index(saved_with.to(device), references)
+    return Index(model := given_model(), converted(references, saved_with.preparation, model))

@@ -1,0 +1,71 @@
+"""The line finder and the line reader as tasks, and as files of earlier releases."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+from safetensors.torch import load_file
+
+from tests.support.harness import ROOT, call, metrics, twincaps
+from twincaps.books import LineFinder, LineReader
+from twincaps.books.network import load_network, network_path, save_network
+
+pytestmark = pytest.mark.usefixtures("not_about_figures")
+
+FIXTURES = ROOT / "tests/books/fixtures"
+FEW_LINES = (
+    *("data.symbols._target_=twincaps.data.Glyphs", "data.batches.lines=2"),
+    *("data.batches.validation_batches=1", "trainer.max_steps=2", "trainer.validations=1"),
+)
+
+
+@pytest.mark.parametrize("name", ["line_finder", "line_reader"])
+def test_a_shipped_network_is_small_and_in_half_precision(name):
+    assert (path := network_path(name, None)).stat().st_size < 2e6
+    assert {t.dtype for t in load_file(path).values() if t.is_floating_point()} == {torch.float16}
+
+
+@pytest.mark.parametrize(
+    "key", ["loss=bce", "couples=listed", "+model.height=3", "evaluation.ways=3"]
+)
+def test_a_key_of_the_twins_is_refused(key):
+    call("train", "experiment=line_finder", key).failed(2, "no effect on line_finder")
+
+
+def test_the_line_reader_is_swept_and_gets_a_row():
+    job = ("model=line_reader", "data=writing", *FEW_LINES, "seed=0,1", "hydra.sweep.dir=sweep")
+    twincaps("train", "-m", *job).succeeded()
+    with Path("sweep/table.csv").open() as file:
+        (row,) = csv.DictReader(file)
+    scores = [metrics(run)["validation_score"] for run in Path("sweep").glob("line_reader-*")]
+    assert float(row["validation/accuracy"]) == pytest.approx(sum(scores) / 2, abs=0.05)
+    assert (row["model"], row["data"], row["seeds"]) == ("line_reader", "writing", "2")
+
+
+def test_init_supplies_the_networks_widths():
+    save_network(LineReader([2, 2, 2]), "narrow.safetensors")
+    job = ("train", "experiment=line_reader", *FEW_LINES, "init=narrow.safetensors")
+    call(*job, "model.encoder.widths=[4,4,4]").failed(2, "supplies the architecture")
+    call(*job, "hydra.run.dir=run").succeeded()
+    assert (
+        yaml.safe_load(Path("run/config.yaml").read_text())["model"]["encoder"]["widths"] == [2] * 3
+    )
+
+
+def test_line_finder_1_opens():
+    finder = load_network(LineFinder, FIXTURES / "line_finder/v1.safetensors")
+    maps = finder(torch.linspace(-1, 0, 1024).view(1, 1, 32, 32))
+    assert maps.baseline.std().item() == pytest.approx(0.0243606, rel=1e-3)
+
+
+def test_a_stopped_run_that_names_the_classes_old_homes_resumes():
+    shutil.copytree(FIXTURES / "checkpoint/v1_line_reader", "run")
+    shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")
+    assert "twincaps.models.LineReader" in Path("run/config.yaml").read_text()
+    call("report", "run", "--out=report").succeeded()
+    assert "Resuming from step" in call("train", "resume=run").succeeded().err
+    assert metrics("run")["steps"] == 40
+    assert load_network(LineReader, "run/model.safetensors").dimensions == 2
