@@ -28,6 +28,12 @@ IMAGES = ["clean.png", "shadow.jpg", "chalk.png", "tight.png", "transparent.png"
 SURROUNDED = ["box.png", "ruled.png", "squared.png", "desk.jpg", "red_on_green.png", "float.tif"]
 
 
+@pytest.fixture(autouse=True)
+def users_module(monkeypatch):
+    """Some fixtures name a user's own classes, as they were then found."""
+    monkeypatch.setitem(sys.modules, "tests.parts", parts)
+
+
 @pytest.fixture(scope="module")
 def expected():
     return dict(np.load(PICTURES / "v1.npz"))
@@ -61,8 +67,7 @@ def test_saved_references_1_open_whole(expected):
     np.testing.assert_allclose([m.score for m in prediction.ranked], expected["scores"], atol=1e-2)
 
 
-def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head(monkeypatch):
-    monkeypatch.setitem(sys.modules, "tests.parts", parts)  # where its encoder was
+def test_saved_references_2_open_with_an_attached_file_and_a_pickled_head():
     recognizer = Recognizer.load(MODELS / "v2/references.safetensors", trust=True)
     (prediction,) = recognizer.predict(PICTURES / "shadow.jpg")
     expected = json.loads((MODELS / "v2/expected.json").read_text())
@@ -115,7 +120,7 @@ def test_split_1_is_read():
     assert [splits.count(name) for name in ("train", "validation", "test")] == [8, 6, 6]
 
 
-@pytest.mark.parametrize(("release", "preparation"), zip(RELEASES, [1, 2, 3], strict=True))
+@pytest.mark.parametrize(("release", "preparation"), [*zip(RELEASES, [1, 2, 3], strict=True)])
 def test_a_stopped_run_resumes(release, preparation):
     shutil.copytree(FIXTURES / "checkpoint" / release, "run")
     shutil.copy("run/checkpoints/last.ckpt", "run/checkpoints/best.ckpt")

@@ -73,8 +73,9 @@ def _chosen(config: Config) -> set[str]:
     with suppress(MissingConfigException):  # under a --config-path of the user's own
         usual = flattened(cast(Config, OmegaConf.to_container(hydra.compose("train"))))
     typed = tuple(f"{key}." for key in typed_keys(config) - {"data"})
-    flat = flattened(config).items()
-    return {key for key, value in flat if f"{key}.".startswith(typed) or usual.get(key) != value}
+    flat = flattened(config)
+    usual = usual if has_twin(config) else flat  # the defaults are a twin's
+    return {key for key in flat if f"{key}.".startswith(typed) or usual.get(key) != flat[key]}
 
 
 def with_overlay(arguments: list[str]) -> list[str]:
