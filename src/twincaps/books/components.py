@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from twincaps.errors import ImageError
-from twincaps.images.planes import NEIGHBOURS, Mask, Plane
+from twincaps.images.planes import NEIGHBOURS, Mask, Plane, bounds, pen_width
+from twincaps.images.rules import rubbed_out, rules_along
 
 Coordinates = NDArray[np.intp]
 
@@ -143,9 +144,7 @@ def usual(values: ArrayLike, weights: ArrayLike, share: float = 0.5) -> float:
 
 
 def pen_of(inked: Mask) -> float:
-    """A stroke's area over its length, which is a quarter of its outline's steps times π/2."""
-    steps = sum(np.count_nonzero(own[1:] != own[:-1]) for own in (inked, inked.T))
-    return max(1.0, 8 / np.pi * np.count_nonzero(inked) / max(1, steps))
+    return max(1.0, pen_width(inked[bounds(inked)].astype(np.float32))) if inked.any() else 1.0
 
 
 def rule_pixels(inked: Mask, length: int) -> Mask:
@@ -161,17 +160,13 @@ def rule_pixels(inked: Mask, length: int) -> Mask:
         ndimage.uniform_filter1d(loose[busy].astype(np.float32), length, mode="constant") > 0.98
     )
     rules[busy] = ndimage.maximum_filter1d(nearly, length + length // 10)
-    if not rules.any():
-        return rules
-    # Where a stroke crosses or touches, the ink is thicker than the rule's usual.
-    runs = ndimage.label(inked, [[0, 1, 0]] * 3)[0]
-    thickness, on_rule = np.bincount(runs[inked], minlength=1), rules & inked
-    numbers, count = ndimage.label(rules)
-    owners, own = numbers[on_rule], runs[on_rule]
-    usuals = np.r_[0, ndimage.median(thickness[own], owners, np.arange(1, count + 1))]
-    is_rule = np.zeros(len(thickness), dtype=bool)
-    is_rule[own[thickness[own] <= 1.4 * usuals[owners] + 0.7]] = True
-    return np.asarray(is_rule[runs])
+    found = np.zeros_like(inked)
+    for rows, columns in ndimage.find_objects(ndimage.label(rules)[0]) if rules.any() else ():
+        margin = 2 * (rows.stop - rows.start)  # to see the strokes that cross it
+        near = slice(max(0, rows.start - margin), rows.stop + margin), columns
+        ink = inked[near].astype(np.float32)
+        found[near] |= ink > rubbed_out(ink, [*rules_along(rules[near], ink, inked[near])])
+    return found
 
 
 def beside(rules: Mask, reach: int) -> Mask:

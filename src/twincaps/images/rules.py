@@ -1,4 +1,4 @@
-"""Find the straight lines that cross a whole picture, and rub them out."""
+"""Ruled lines: find those that cross a whole picture, measure any, and rub them out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,8 +39,8 @@ class Rule:
 def find_rules(contrast: Plane, marked: Mask, paper: Mask, share: float, gap: float) -> list[Rule]:
     """Those that are marked along `share` of the paper, if gaps of `gap` of it are bridged."""
     return [
-        *_level_lines(contrast, marked, paper, share, gap, upright=False),
-        *_level_lines(contrast.T, marked.T, paper.T, share, gap, upright=True),
+        *rules_along(_bands(marked, paper, share, gap), contrast, marked),
+        *rules_along(_bands(marked.T, paper.T, share, gap), contrast.T, marked.T, upright=True),
     ]
 
 
@@ -57,10 +57,11 @@ def rubbed_out(contrast: Plane, lines: list[Rule]) -> Plane:
     return rest
 
 
-def _level_lines(
-    contrast: Plane, marked: Mask, paper: Mask, share: float, gap: float, upright: bool
+def rules_along(
+    along: Mask, contrast: Plane, marked: Mask, upright: bool = False
 ) -> Iterator[Rule]:
-    bands, count = ndimage.label(_bands(marked, paper, share, gap))
+    """One for each connected band that runs across."""
+    bands, count = ndimage.label(along)
     if not count:
         return
     runs = ndimage.label(marked, DOWN)[0]
