@@ -34,6 +34,8 @@ def cut_short(arguments):
     text, extra = " ".join(arguments), ["evaluation.trials=40"]
     if arguments[0] == "train":
         extra += [] if "trainer.max_steps=0" in text else SHORT[:2]
+    if "task=" in text:
+        return [*arguments, *SHORT[:2], *FEW_GLYPHS]
     if "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
     elif arguments[0] == "train":

@@ -1,7 +1,7 @@
 """Tell known symbols from unknown ones, among the classes that a user really has.
 
 Each class's first reference stands in for an unknown symbol, against the other classes. That shows
-how alike they are, and moves the calibration's threshold. docs/methods.md has the rule.
+how alike they are, and moves the calibration's threshold.
 """
 
 import math

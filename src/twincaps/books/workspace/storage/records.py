@@ -1,4 +1,4 @@
-"""What a workspace holds. docs/formats.md describes each field."""
+"""What a workspace holds. docs/books/formats.md describes each field."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
