@@ -21,6 +21,7 @@ defaults:
 
 seed: 0
 loss: null  # softmax, bce, contrastive, prototype, margin or a `_target_`; null is the model's own
+miner: null  # a `_target_`, for a loss on embeddings
 resume: null  # a run's folder
 init: null  # a model file, or `pretrained`
 jobs_per_gpu: 1  # for a sweep with hydra/launcher=joblib

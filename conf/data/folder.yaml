@@ -7,3 +7,4 @@ name: folder
 _target_: twincaps.data.Folder
 path: null
 split_seed: 0
+split: null  # test scores every class

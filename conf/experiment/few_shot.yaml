@@ -8,7 +8,7 @@ defaults:
 title: Few-shot classification on Vinyals's split
 data:
   preparation_version: 1
-steps_by_model: {protonet: 5000, twincaps: 9000}
+steps_by_model: {twincaps: 9000}
 trainer:
   max_steps: ${oc.select:steps_by_model.${model.name},${model.steps}}
 evaluation:
@@ -25,4 +25,4 @@ evaluation:
 hydra:
   sweeper:
     params:
-      model: protonet,twincaps
+      model: protonet,matchingnet,relationnet,twincaps

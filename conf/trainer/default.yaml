@@ -6,3 +6,4 @@ devices: 1
 num_nodes: 1
 precision: auto  # bf16-mixed where the hardware has it, else 32-true
 compile: false
+accumulate_grad_batches: 1  # a step's groups go through in this many parts, to save memory

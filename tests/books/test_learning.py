@@ -127,7 +127,7 @@ def test_the_same_input_gives_the_same_file_and_learning_goes_on_from_it(reader)
 def test_a_recognizer_learns_once_for_many_files_and_again_when_it_changes(monkeypatch):
     rounds, train = [], FineTuner.train
     monkeypatch.setattr(learner, "STEPS", 5)
-    monkeypatch.setattr(FineTuner, "teach", lambda *given: rounds.append(1) or train(*given))
+    monkeypatch.setattr(FineTuner, "train", lambda *given: rounds.append(1) or train(*given))
     recognizer = Recognizer.load()
     recognizer.add_font(SANS, "abdeot")
     assert transcribe(recognizer, Image.new("L", (300, 200), 255))[0].lines == [] and not rounds

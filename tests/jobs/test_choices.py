@@ -30,7 +30,7 @@ from twincaps.training import CouplesDataModule
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
 ARCFACE = (
-    "++loss={_target_:pytorch_metric_learning.losses.ArcFaceLoss,num_classes:10,embedding_size:64}",
+    "++loss={_target_:pytorch_metric_learning.losses.ArcFaceLoss}",
     *("model=protonet", "model.head._target_=twincaps.models.Cosine", "couples=dense"),
 )
 
@@ -190,6 +190,7 @@ BASE = (
 OTHERS = {
     "loss": ["bce", "contrastive", "prototype", "margin"],
     "init": ["pretrained"],
+    "miner": ["{_target_:pytorch_metric_learning.miners.MultiSimilarityMiner}"],
     "model.encoder": ["{_target_:twincaps.models.ProtoNet}", "{rounds:2}"],
     "model.head": ["{_target_:twincaps.models.Cosine}"],
     "model.optimizer": ["{_target_:torch.optim.AdamW}"],
@@ -287,7 +288,9 @@ def test_a_loss_with_a_weight_for_each_class_learns_under_the_default_augmentati
 def test_such_a_loss_refuses_new_classes_that_were_asked_for_and_too_few_weights():
     job = (*ARCFACE, *BARE, "trainer.max_steps=1")
     train(*job, *FEW_GLYPHS, "data.augmentation.turns=true").failed(2, "makes new classes")
-    train(*job, *FEW_GLYPHS[1:], "data.train_alphabets=3").failed(2, "num_classes=10")
+    train(*job, *FEW_GLYPHS[1:], "data.train_alphabets=3", "+loss.num_classes=10").failed(
+        2, "num_classes=10"
+    )
 
 
 def test_no_label_of_a_turned_class_comes_twice():

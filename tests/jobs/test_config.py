@@ -44,7 +44,7 @@ def diary(key, rank=0):
         ("logger=tensorboard +logger.prefx=a", "The nearest is logger.prefix."),
         ("logger=wandb +logger.tag=a", "The nearest is logger.tags."),
         ("+trainer.max_epochs=3", "Set trainer.max_steps"),
-        ("+trainer.accumulate_grad_batches=2", "Set couples.groups"),
+        ("trainer.accumulate_grad_batches=3", "3 batches cannot share couples.groups=2"),
         ("+trainer.gradient_clip_val=high", "`trainer` settings"),
         ("++callbacks.mine._target_=absent.Callback", "`callbacks.mine` settings"),
         ("++callbacks.mine._target_=torch.nn.ReLU", "not a lightning.Callback"),

@@ -1,4 +1,5 @@
 import csv
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -92,3 +93,14 @@ def test_a_damaged_checkpoint_is_refused_and_the_best_one_offered():
     assert Path(LAST).read_bytes() == content
     Path("run/checkpoints/last.ckpt").write_bytes(Path("run/checkpoints/best.ckpt").read_bytes())
     assert "Resuming from step 10." in call("train", "resume=run").succeeded().err
+
+
+def test_a_run_that_accumulates_its_gradients_resumes_exactly_too():
+    job = (*JOB, "trainer.accumulate_grad_batches=2")
+    said = call("train", *job, "hydra.run.dir=whole").succeeded().err
+    assert re.findall(r"Step (\d+):", said) == ["10", "20", "30"]
+    twincaps("train", *job, *callback(Interrupt, step=13), "hydra.run.dir=run").failed(143)
+    call("train", "resume=run").succeeded()
+    ours, theirs = (load_file(f"{folder}/model.safetensors") for folder in ("run", "whole"))
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+    assert history("run") == history("whole")

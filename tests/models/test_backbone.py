@@ -48,3 +48,16 @@ def test_it_trains_on_two_ranks_unless_frozen(frozen):
 def test_a_folder_with_no_model_is_named():
     Path("hub").mkdir()
     call(*JOB, *SHORT).failed(1, "Cannot load the backbone hub")
+
+
+@pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
+def test_a_timm_model_gives_its_own_features_and_trains(name):
+    timm = pytest.importorskip("timm")
+    model, images = timm.create_model(name, num_classes=0).eval(), torch.rand(2, 3, 160, 160)
+    timm.models._hub.save_for_hf(model, "hub", safe_serialization=True)
+    mean, std = (torch.tensor(model.pretrained_cfg[x]).view(3, 1, 1) for x in ("mean", "std"))
+    found = Backbone("hub", height=160, width=160).eval()(images)
+    torch.testing.assert_close(found, model((images - mean) / std))
+    call(*JOB[:3], "model.height=160", "model.width=160", *SHORT, "trainer.max_steps=1").succeeded()
+    shutil.rmtree("hub")
+    assert load_model("run/model.safetensors")(images).shape == found.shape

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from twincaps.errors import ImageError
-from twincaps.images.planes import NEIGHBOURS, Mask, Plane, bounds, pen_width
+from twincaps.images.planes import NEIGHBOURS, Mask, Plane, pen_width
 from twincaps.images.rules import rubbed_out, rules_along
 
 Coordinates = NDArray[np.intp]
@@ -144,7 +144,7 @@ def usual(values: ArrayLike, weights: ArrayLike, share: float = 0.5) -> float:
 
 
 def pen_of(inked: Mask) -> float:
-    return max(1.0, pen_width(inked[bounds(inked)].astype(np.float32))) if inked.any() else 1.0
+    return max(1.0, pen_width(inked))
 
 
 def rule_pixels(inked: Mask, length: int) -> Mask:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from twincaps.cli import hydra_app
@@ -14,6 +15,7 @@ from twincaps.formats.run_folder import (
     RUN_FILES,
     Config,
     files_among,
+    note_job,
     read_config,
     typed_keys,
 )
@@ -49,6 +51,8 @@ def evaluate(hydra_config: DictConfig) -> None:
     loaded("twincaps.jobs.evaluation:evaluate")(config, folder)
     written = files_among(RUN_FILES, folder)
     outputs.record({name: (folder / name).read_bytes() for name in written}, origin)
+    if hydra_app.in_sweep():
+        note_job(Path(HydraConfig.get().sweep.dir), folder)
 
 
 def _with_defaults_from_run(config: Config) -> Config:

@@ -18,14 +18,14 @@ NO_PATHS = ("characters", "baseline", "project", "entity")
 EPILOG = """\
 train and evaluate take Hydra overrides, group=option and key=value:
   model       twincaps_small, twincaps, koch, sabour, deepcaps1, deepcaps2, stacked,
-              protonet, backbone
+              protonet, matchingnet, relationnet, backbone
   data        glyphs, omniglot, omniglot_small1, omniglot_small2, omniglot_vinyals,
-              mnist, folder
+              mnist, mini_imagenet, cub, folder, dataset
   task        twin, or one of your own
-  couples     dense, dense_small, listed, episodes
+  couples     dense, dense_small, listed, episodes, episodes_small
   scheduler   one_cycle, cosine, constant
   callbacks   default, early_stopping
-  evaluation  quick, full, validation
+  evaluation  quick, full, validation, episodes
   trainer     default, cpu, gpu, ddp, ddp_cpu
   logger      csv, wandb, tensorboard, many
   search      optuna
@@ -127,8 +127,19 @@ def parser() -> argparse.ArgumentParser:
         own.add_argument("first", metavar="A")
         own.add_argument("second", metavar="B")
 
+    enroll = add(
+        "model_commands:enroll", "save a folder's references, with the model", MODEL, WRITES
+    )
+    enroll.add_argument(
+        "--unlabelled",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PICTURE",
+        help="image files or folders to learn from, with no labels",
+    )
     for own in (
-        add("model_commands:enroll", "save a folder's references, with the model", MODEL, WRITES),
+        enroll,
         add(
             "model_commands:calibrate",
             "fit probabilities and thresholds on your own classes",

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from PIL import Image
 from platformdirs import user_cache_path
 
 from twincaps.data.image_set import ImageSet, Sample
@@ -20,7 +19,7 @@ from twincaps.errors import ImageError, TwincapsError
 from twincaps.files import expanded, replacing, write_whole
 from twincaps.images.decoding import ImageInput, decode
 from twincaps.images.preparation import Pixels, Preparation
-from twincaps.images.workers import prepared_each
+from twincaps.images.workers import portable, prepared_each
 from twincaps.progress import log, progress_bar
 
 Skipped = dict[int, str]
@@ -73,13 +72,13 @@ def pictures_digest(images: ImageSet) -> str:
     with suppress(OSError):
         if len(kept := (cache_folder() / f"{key}.pictures").read_text("ascii", "replace")) == 16:
             return kept
-    found = _digest(sorted((str(x.label), _content(x.read())) for x in images.samples))[:16]
+    found = _digest(sorted((str(x.label), content_digest(x.read())) for x in images.samples))[:16]
     with suppress(TwincapsError):
         write_whole(cache_folder() / f"{key}.pictures", found)
     return found
 
 
-def _content(picture: ImageInput) -> str:
+def content_digest(picture: ImageInput) -> str:
     if isinstance(picture, str | os.PathLike):
         picture = Path(expanded(picture)).read_bytes()
     content = picture if isinstance(picture, bytes) else decode(picture).tobytes()
@@ -153,14 +152,8 @@ def _prepared(
 
 
 def _picture(sample: Sample) -> ImageInput | ImageError:
-    """In a form that another process can take: a file or an image may be open here."""
     try:
-        picture = sample.read()
-        return (
-            decode(picture)
-            if isinstance(picture, Image.Image) or hasattr(picture, "read")
-            else picture
-        )
+        return portable(sample.read())
     except ImageError as error:
         return error
 

@@ -40,7 +40,9 @@ class HeldOut:
                 f"{len(images.members)} classes and {len(images)} images. Add some."
             )
         self.listed, self.settings, self._with_pixels = images, settings, with_pixels
-        each = max(settings.images_per_class, settings.shots + 1)
+        self.where = where
+        queries = settings.queries if "episodes" in settings.protocols else 1
+        each = max(settings.images_per_class, settings.shots + queries)
         if len(images.members) <= FEW_CLASSES and "evaluation.images_per_class" not in limits.typed:
             each = max(each, IMAGES_OF_FEW_CLASSES)
         self.images = images = with_pixels(images.sample(settings.max_classes, each, settings.seed))
@@ -49,7 +51,10 @@ class HeldOut:
         most = most_ways(images, self.grouped)
         if "between" in settings.protocols and "within" not in settings.protocols:
             most = len(images.members)
-        self.ways = limits.fit("evaluation.ways", settings.ways, most, where)
+        if set(settings.protocols) == {"episodes"}:  # which leaves a cell empty instead
+            self.ways = min(settings.ways, most)
+        else:
+            self.ways = limits.fit("evaluation.ways", settings.ways, most, where)
         self.max_ways, self.shot_ways, self.shots = self.ways, [self.ways], 1
         if "between" in settings.protocols:
             self.max_ways = limits.fit(

@@ -29,10 +29,19 @@ def mean_with_interval(
     return mean, min(float(low), mean), max(float(high), mean)
 
 
+def episode_interval(right: Floats) -> tuple[float, float]:
+    """The few-shot literature's: 1.96 standard errors over the episodes. (episodes, queries)."""
+    accuracies = right.mean(1)
+    reach = 1.96 * accuracies.std(ddof=1) / np.sqrt(len(accuracies))
+    if reach < 1e-9:
+        return _exact_interval(right.sum(), right.size)
+    return max(0.0, float(right.mean() - reach)), min(1.0, float(right.mean() + reach))
+
+
 def _exact_interval(right: float, trials: int) -> tuple[float, float]:
     """Clopper and Pearson's."""
     low = betaincinv(right, trials - right + 1, 0.025) if right > 0 else 0.0
-    return low, betaincinv(right + 1, trials - right, 0.975) if right < trials else 1.0
+    return float(low), float(betaincinv(right + 1, trials - right, 0.975) if right < trials else 1)
 
 
 @dataclass(frozen=True)

@@ -55,18 +55,18 @@ def n_way(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
         yield result("between", outcomes(scores[:, :ways]), characters, ways)
 
 
-def n_shot(scorer: Scorer, held_out: HeldOut) -> Iterator[Row]:
+def n_shot(scorer: ModelScorer, held_out: HeldOut) -> Iterator[Row]:
     """From two shots up: the n-way curve has the one-shot row."""
     if held_out.shots == 1:
         return
     trials = held_out.many_shots
     characters = held_out.images.labels[trials.queries]
-    by_prototype = isinstance(scorer, ModelScorer) and scorer.has_prototypes
+    by_prototype = scorer.model.compares_with_prototypes
     scores = score_trials(scorer, trials, running_means=by_prototype)
     for shots in range(2, held_out.shots + 1):
         for ways in held_out.shot_ways:
             own = scores[:, :ways, shots - 1 if by_prototype else 0 : shots]
-            yield result("between", outcomes(own), characters, ways, shots)
+            yield result("between", outcomes(own, scorer.model.pooled), characters, ways, shots)
 
 
 def retrieval(scorer: ModelScorer, held_out: HeldOut) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from twincaps.data.image_set import ImageSet, Indices
 from twincaps.errors import TwincapsError
 from twincaps.evaluation.trials import Trials
-from twincaps.models.siamese import COUPLES_AT_ONCE, Siamese, class_scores
+from twincaps.models.siamese import COUPLES_AT_ONCE, Siamese, mean_probability
 from twincaps.progress import progress_bar
 
 Floats = NDArray[np.float64]
@@ -50,10 +50,6 @@ class ModelScorer:
         each = [self.model.scores(view[torch.from_numpy(queries)], view) for view in self.views]
         return torch.stack(each).mean(0).cpu().double().numpy()
 
-    @property
-    def has_prototypes(self) -> bool:
-        return getattr(self.model.head, "compares_with_prototypes", False)
-
 
 def score_trials(scorer: Scorer, trials: Trials, running_means: bool = False) -> Tensor:
     """Every couple's score: (trials, ways, shots)."""
@@ -72,10 +68,8 @@ def score_trials(scorer: Scorer, trials: Trials, running_means: bool = False) ->
     return scores.view(trials.references.shape)
 
 
-def outcomes(scores: Tensor) -> Floats:
+def outcomes(scores: Tensor, pooled: Callable[[Tensor], Tensor] = mean_probability) -> Floats:
     """1 if the true class wins and 0 if it loses. In a tie of n classes it gets 1/n."""
-    _, ways, shots = scores.shape
-    classes = torch.arange(ways).repeat_interleave(shots)
-    totals = scores[..., 0] if shots == 1 else class_scores(scores.flatten(1), classes, ways)
+    totals = pooled(scores)
     best = (totals == totals.amax(1, keepdim=True)).numpy()
     return np.asarray(best[:, 0] / best.sum(1))

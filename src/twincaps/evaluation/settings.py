@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
+from twincaps.classifiers import BUILT_IN, Classifier
 from twincaps.errors import UsageError
+from twincaps.keys import nearest
 
 CHOICES: dict[str, tuple[object, ...]] = {
     "splits": ("validation", "test"),
@@ -17,6 +20,7 @@ CHOICES: dict[str, tuple[object, ...]] = {
         "retrieval",
         "small_changes",
         "styles",
+        "episodes",
     ),
     "baselines": ("chance", "pixels", "hausdorff"),
     "views": (1, 8),
@@ -29,6 +33,8 @@ MINIMA = {
     "images_per_class": 2,
     "max_classes": 2,
     "seed": 0,
+    "episodes": 2,
+    "queries": 1,
 }
 
 
@@ -46,6 +52,10 @@ class EvaluationSettings:
     max_classes: int = 1000
     seed: int = 0
     more_ways: Sequence[int] = ()
+    episodes: int = 600
+    queries: int = 15
+    dirichlet: float | None = None
+    classifiers: Sequence[str | Classifier] = ("couples",)
 
     def __post_init__(self) -> None:
         for key, allowed in CHOICES.items():
@@ -69,3 +79,39 @@ class EvaluationSettings:
             isinstance(ways, int) and ways >= 2 for ways in self.more_ways
         ):
             raise UsageError(f"evaluation.more_ways is {self.more_ways}. Give a list such as [5].")
+        if self.dirichlet is not None and not (
+            isinstance(self.dirichlet, int | float) and 0 < self.dirichlet < float("inf")
+        ):
+            raise UsageError(
+                f"evaluation.dirichlet is {self.dirichlet}. Give a number above 0, such as 2, or "
+                "null for even classes."
+            )
+        if not isinstance(self.classifiers, list | tuple) or not self.named_classifiers:
+            raise UsageError(
+                f"evaluation.classifiers is {self.classifiers}. Give a list such as [couples,tim]."
+            )
+
+    @cached_property
+    def named_classifiers(self) -> dict[str, Classifier]:
+        named: dict[str, Classifier] = {}
+        for each in self.classifiers:
+            if not callable(each) and str(each) not in BUILT_IN:
+                raise UsageError(
+                    f"There is no classifier {each}. The nearest is {nearest(str(each), BUILT_IN)}."
+                    f" Use {', '.join(BUILT_IN)}, or a `_target_`."
+                )
+            if (name := _name(each)) in named:
+                raise UsageError(f"evaluation.classifiers has {name} twice. Give each a `name`.")
+            named[name] = each if callable(each) else BUILT_IN[each]
+        return named
+
+
+def _name(classifier: str | Classifier) -> str:
+    """With its arguments, so that two settings of one classifier get a row each."""
+    if isinstance(classifier, str):
+        return classifier
+    if isinstance(classifier, partial) and not hasattr(classifier, "__name__"):
+        plain = classifier.keywords.items()
+        arguments = ", ".join(f"{k}={v}" for k, v in plain if isinstance(v, int | float))
+        return _name(classifier.func) + f" ({arguments})" * bool(arguments)
+    return getattr(classifier, "__name__", type(classifier).__name__)

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from twincaps.classifiers import couples
 from twincaps.data.cache import pictures_digest
 from twincaps.data.image_set import ImageSet
 from twincaps.data.source import DataSource
 from twincaps.data.sources.mnist import Mnist
 from twincaps.errors import UsageError
-from twincaps.evaluation import baselines, claims, protocols
+from twincaps.evaluation import baselines, claims, episodes, protocols
 from twincaps.evaluation.embeddings import block_by_block, embedding_map, pose_responses
 from twincaps.evaluation.gallery import pictured_trials
 from twincaps.evaluation.held_out import HeldOut, gives_trials
@@ -47,15 +49,37 @@ class Suite:
             raise UsageError("Eight views need a square input. Set evaluation.views=[1].")
         self.name, self.preparation, self.settings = name, preparation, settings
         self._file_name = source.file_name
-        self.validation = HeldOut.of(source, "validation", preparation, settings, limits, name)
-        self.splits = (
-            {(name, "validation"): self.validation} if "validation" in settings.splits else {}
+        self._source, self._limits = source, limits
+        self.splits: dict[tuple[str, str], HeldOut] = {}
+        has_test_alone = "test" in settings.splits and not len(
+            source.listed("validation", preparation)
         )
+        if "validation" in settings.splits and not has_test_alone:
+            self.splits[name, "validation"] = self.validation
         self.official_runs: ImageSet | None = None
         if "test" in settings.splits:
             self._add_test(source, limits)
-        self.final = self.splits.get((name, "test"), self.validation)
+        self.final = self.splits.get((name, "test")) or self.validation
+        self._episodes = {
+            own: episodes.fitted_episodes(own.images, settings, own.where)
+            for own in self.splits.values()
+            if "episodes" in own.settings.protocols
+        }
+        if set(settings.protocols) == {"episodes"} and not self._episodes[self.final]:
+            raise UsageError(
+                f"{settings.ways}-way episodes need {settings.ways} classes of 2 images or more, "
+                f"and {self.final.where} has fewer. Lower evaluation.ways, or add classes."
+            )
+        for classifier in settings.named_classifiers.values():
+            episodes.parts_of(classifier)
         self._is_synthetic, self._digests = source.synthetic, self._final_digests()
+
+    @cached_property
+    def validation(self) -> HeldOut:
+        """Training and calibration need it, whichever splits are scored."""
+        return HeldOut.of(
+            self._source, "validation", self.preparation, self.settings, self._limits, self.name
+        )
 
     def _add_test(self, source: DataSource, limits: Limits) -> None:
         name, preparation, settings = self.name, self.preparation, self.settings
@@ -95,6 +119,19 @@ class Suite:
         images = self.final.images
         classes = hashlib.sha256(repr(images.class_names).encode()).hexdigest()[:16]
         return {"classes": classes, "pictures": pictures_digest(images)}
+
+    def calibrate_if_needed(self, model: Siamese) -> None:
+        """A model from plain Python has no calibration. Most protocols need only a ranking."""
+        has_validation = len(self._source.listed("validation", self.preparation))
+        needs_one = {"verification", "open_set"} & set(self.settings.protocols)
+        if model.calibration.references or not (has_validation or needs_one):
+            return
+        if not has_validation:
+            raise UsageError(
+                f"The model has no calibration, which {min(needs_one)} needs, and {self.name} has "
+                "no validation split to fit one on. Run `twincaps calibrate` on other classes."
+            )
+        self.validation.calibrate(model)
 
     def run(self, model: Siamese, before: Siamese | None = None) -> Findings:
         """`before` is the model that fine-tuning started from. It is scored as a baseline."""
@@ -169,12 +206,22 @@ class Suite:
                 arrays["small_changes.pictures"] = changes.examples(held_out.images)
         if "between" in wanted and baseline != "hausdorff":
             yield from protocols.n_way(scorer, held_out)
-            if not marks:
+            if not marks and isinstance(scorer, ModelScorer):
                 yield from protocols.n_shot(scorer, held_out)
+        if "episodes" in wanted and baseline != "hausdorff" and "views" not in marks:
+            yield from self._episode_rows(scorer, held_out, is_baseline=bool(marks))
         if "retrieval" in wanted and isinstance(scorer, ModelScorer):
             yield from protocols.retrieval(scorer, held_out)
         if "open_set" in wanted and not marks and isinstance(scorer, ModelScorer):
-            yield from protocols.open_set(scorer, held_out, held_out is self.validation)
+            fitted_on = self.splits.get((self.name, "validation"))
+            yield from protocols.open_set(scorer, held_out, held_out is fitted_on)
+
+    def _episode_rows(self, scorer: Scorer, held_out: HeldOut, is_baseline: bool) -> Iterator[Row]:
+        drawn, labels = self._episodes[held_out], held_out.images.labels
+        if not isinstance(scorer, ModelScorer):
+            return episodes.baseline_episodes(scorer, labels, drawn)
+        named = {"couples": couples} if is_baseline else self.settings.named_classifiers
+        return episodes.episodes(scorer.model, scorer.views[0], labels, drawn, named)
 
     def _scorers(
         self, model: Siamese, before: Siamese | None, images: ImageSet
@@ -227,7 +274,7 @@ def evaluate(
     if not isinstance(source, DataSource):
         raise UsageError(
             f"The source is a {type(source).__name__}, and must be a twincaps.data.DataSource, "
-            "which knows its splits and classes. Use Folder(path), or subclass DataSource."
+            "which knows its splits and classes. Use Folder(path) or FromDataset(dataset)."
         )
     refuse_unknown_arguments("evaluation", settings, EvaluationSettings)
     settings |= {"ways": ways, "shots": shots}
@@ -240,6 +287,5 @@ def evaluate(
     )
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(source).__name__).lower()
     suite = Suite(name, source, own.preparation, EvaluationSettings(**settings), Limits(chosen))
-    if not own.calibration.references:
-        suite.validation.calibrate(own)
+    suite.calibrate_if_needed(own)
     return suite.run(own.eval()).rows

@@ -29,6 +29,21 @@ class Trials:
         return Trials(self.queries[:count], self.references[:count])
 
 
+@dataclass(frozen=True)
+class EpisodeTrials:
+    """Indices into an ImageSet. An episode's queries share its references, and are shuffled."""
+
+    references: Indices  # (episodes, ways, shots)
+    queries: Indices  # (episodes, queries)
+    truth: Indices  # (episodes, queries), each one's place among the ways
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def __getitem__(self, chosen: slice) -> "EpisodeTrials":
+        return EpisodeTrials(self.references[chosen], self.queries[chosen], self.truth[chosen])
+
+
 def most_ways(images: ImageSet, within: bool, shots: int = 1) -> int:
     usable = images.class_sizes > (shots if shots > 1 else 0)
     if not within:
@@ -77,6 +92,39 @@ def draw_trials(
         places = _choose(present * (1 + other_hand), shots, random)
         references[start : start + len(chunk)] = np.take_along_axis(candidates, places, -1)
     return Trials(queries, references)
+
+
+def draw_episodes(
+    images: ImageSet,
+    *,
+    ways: int,
+    shots: int,
+    queries: int,
+    count: int,
+    seed: int,
+    dirichlet: float | None = None,
+) -> EpisodeTrials:
+    """From the classes that have `shots` + `queries` images. No image is in an episode twice.
+
+    With `dirichlet`, the classes share the queries unevenly, as in Veilleux et al. (2021).
+    """
+    table, usable = _member_table(images), images.class_sizes >= shots + queries
+    random, total, parts = np.random.default_rng([seed, ways, shots]), ways * queries, []
+    for start in range(0, count, TRIALS_AT_ONCE):
+        size = min(TRIALS_AT_ONCE, count - start)
+        members = table[_choose(np.tile(usable, (size, 1)), ways, random)]
+        members = np.take_along_axis(members, _choose(members >= 0, shots + total, random), -1)
+        spare = members[..., shots:]
+        # Each class's queries arrive at its own rate until it runs out, and the first are taken.
+        waits = np.ones(spare.shape)
+        if dirichlet:
+            rates = random.dirichlet([dirichlet] * ways, size)[..., None] + 1e-12
+            waits = random.exponential(size=spare.shape) / rates
+        arrivals = np.where(spare >= 0, waits.cumsum(-1), np.inf).reshape(size, -1)
+        taken = random.permuted(arrivals.argsort(1)[:, :total], axis=1)
+        asked = np.take_along_axis(spare.reshape(size, -1), taken, 1)
+        parts.append((members[..., :shots], asked, taken // spare.shape[-1]))
+    return EpisodeTrials(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def official_trials(runs: ImageSet) -> Trials:

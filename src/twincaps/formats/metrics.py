@@ -86,7 +86,7 @@ class Findings:
 
 
 def outcomes_key(row: Row) -> str:
-    return ".".join(str(row[key]) for key in TRIAL_KEYS)
+    return ".".join(str(row[key]) for key in (*TRIAL_KEYS, "classifier") if key in row)
 
 
 def counts_key(row: Row) -> str:

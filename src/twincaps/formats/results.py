@@ -13,7 +13,11 @@ from twincaps.formats.metrics import QUALIFIERS, TRIAL_KEYS, Findings, Row, coun
 
 NEEDED = ("model", "seed", *TRIAL_KEYS, "trials", "accuracy", "low", "high")
 COUNTS = ("class_trials", "class_right")
-TEXTS = (*QUALIFIERS, "data", "split", "protocol", "scope", "hardware", "precision", "classes")
+TEXTS = (
+    *QUALIFIERS,
+    *("data", "split", "protocol", "scope", "classifier"),
+    *("hardware", "precision", "classes"),
+)
 # Of the whole job, so only its first row has them.
 ABOUT = ("parameters", "train_seconds", "hardware", "precision", "classes", "synthetic")
 NAMES = ("pictures", "data_set", "code")

@@ -58,6 +58,12 @@ def run_marks(folder: Path) -> list[Path]:
     return [x for x in marks if not {"wandb", ".hydra"} & set(x.relative_to(folder).parts)]
 
 
+def note_job(sweep: Path, job: Path) -> None:
+    """A report keeps the jobs in this order."""
+    with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
+        jobs.write(f"{job.resolve().relative_to(sweep.resolve())}\n")
+
+
 def report_source(folders: Sequence[Path]) -> Provenance:
     """A results.csv may stand among the folders."""
     marks = (mark for each in folders for mark in (run_marks(each) if each.is_dir() else [each]))

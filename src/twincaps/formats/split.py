@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 from twincaps.data import DataSource, Folder, Preparation
-from twincaps.data.sources.splitting import SplitRecord
-from twincaps.errors import TwincapsError
+from twincaps.data.image_set import ImageSet
+from twincaps.data.sources.splitting import SplitRecord, SplitSource
+from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import write_whole
 from twincaps.formats.header import check_format
 from twincaps.formats.metrics import Findings
@@ -32,13 +33,31 @@ def read_split(folder: Path) -> SplitRecord:
 
 
 def restore_split(source: DataSource, run: Path) -> None:
-    if isinstance(source, Folder) and (run / SPLIT).exists():
+    if isinstance(source, SplitSource) and (run / SPLIT).exists():
         source.kept_split = read_split(run)
 
 
 def store_split(source: DataSource, run: Path) -> None:
-    if isinstance(source, Folder) and not (run / SPLIT).exists():
+    if isinstance(source, SplitSource) and not (run / SPLIT).exists():
         write_split(run, source.split_record)
+
+
+def refuse_trained(images: ImageSet, run: Path) -> None:
+    """A run of no steps only calibrated its model, and learnt from no picture."""
+    if not (run / SPLIT).exists():
+        return
+    if (run / METRICS).exists() and Findings.load(run).about.get("steps") == 0:
+        return
+    splits = [pair for own in read_split(run).values() for pair in own.items()]
+    trained = {x for x, split in splits if split == "train"}
+    trained -= {x for x, split in splits if split != "train"}  # the run itself warned of those
+    if seen := [
+        x for x, digest in zip(images.names, images.digests, strict=True) if digest in trained
+    ]:
+        raise UsageError(
+            f"The model was trained on {len(seen):,} of the pictures that would be scored, such as "
+            f"{seen[0]}. Score other pictures, or the run's own test split: leave out data.split."
+        )
 
 
 def warn_if_lost(source: DataSource, run: Path, preparation: Preparation) -> None:

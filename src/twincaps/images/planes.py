@@ -24,8 +24,11 @@ def moments(ink: Plane) -> tuple[NDArray[np.float64], float]:
     return centre, math.sqrt(variance + 1 / 12)  # a lone pixel has a width too
 
 
-def pen_width(ink: Plane) -> float:
-    """A stroke's area over its length."""
+def pen_width(ink: Plane | Mask) -> float:
+    """A stroke's area over its length, which is half of its outline."""
+    if ink.dtype == bool:  # a staircase is 4/π as long as its slope, and counting suits whole pages
+        steps = sum(np.count_nonzero(own[1:] != own[:-1]) for own in (ink, ink.T))
+        return 8 / np.pi * np.count_nonzero(ink) / max(1, steps)
     wide = padded(ink, 3)
     slopes = np.hypot(wide[2:, 1:-1] - wide[:-2, 1:-1], wide[1:-1, 2:] - wide[1:-1, :-2])
     return float(4 * ink.sum() / slopes.sum())

@@ -9,8 +9,10 @@ from itertools import islice
 from multiprocessing import current_process
 from typing import Any
 
+from PIL import Image
+
 from twincaps.errors import ImageError
-from twincaps.images.decoding import ImageInput
+from twincaps.images.decoding import ImageInput, decode
 from twincaps.images.preparation import Pixels, Preparation
 
 SECONDS_A_BLOCK = 0.1
@@ -18,6 +20,15 @@ SECONDS_A_WORKER = 1.5  # of work, to make up for its start
 IDLE_SECONDS = 20  # after which a worker ends, as it must if its parent was killed
 
 Prepared = Pixels | ImageError
+
+
+def portable(picture: ImageInput) -> ImageInput | ImageError:
+    """In a form that another process can take: a file or an image may be open here."""
+    is_open = isinstance(picture, Image.Image) or hasattr(picture, "read")
+    try:
+        return decode(picture) if is_open else picture
+    except ImageError as error:
+        return error
 
 
 def prepared_each(

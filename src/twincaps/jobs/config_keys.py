@@ -21,7 +21,7 @@ TRAINING = {
     "": (
         *COMMON,
         *("model", "couples", "loss", "scheduler", "callbacks", "seed", "resume", "init"),
-        *("fine_tuning", "jobs_per_gpu", "search", "steps_by_model", "task"),
+        *("fine_tuning", "jobs_per_gpu", "search", "steps_by_model", "task", "miner"),
     ),
     "model": (
         *("name", "height", "width", "encoder", "head", "default_loss", "steps", "optimizer"),
@@ -33,7 +33,7 @@ EVALUATING = {
     "": (*COMMON, "model_path"),
     "trainer": (
         *("accelerator", "max_steps", "validations", "strategy", "devices", "num_nodes"),
-        *("precision", "compile"),
+        *("precision", "compile", "accumulate_grad_batches"),
     ),
 }
 NEEDED = {"data", "evaluation", "trainer", "logger", "trust"}
@@ -54,6 +54,12 @@ FEEDS = {
     "data.steps": "trainer.max_steps",
     "fine_tuning.steps": "trainer.max_steps",
     "fine_tuning.lr": "model.optimizer.lr",
+}
+# The protocols that read a key of `evaluation`.
+READ_BY = {
+    "max_ways": ("between",),
+    **dict.fromkeys(("shots", "more_ways"), ("between", "episodes")),
+    **dict.fromkeys(("episodes", "queries", "dirichlet", "classifiers"), ("episodes",)),
 }
 
 
@@ -86,6 +92,8 @@ def _why_idle(key: str, flat: Config, typed: set[str]) -> str:
     value, (group, _, name) = flat[key], key.rpartition(".")
     if "model_path" in flat and key.startswith(("trainer.", "data.augmentation.", "data.steps")):
         return "`evaluate` trains nothing. Leave it out" * (key != "trainer.accelerator")
+    if key == "data.split" and value and "model_path" not in flat:
+        return "it leaves nothing to train on. It is for `evaluate`"
     if group == "fine_tuning" and flat["init"] is None:
         return "there is no `init`. Give one" * ("init" not in typed)  # a sweep may try both
     if key in FEEDS and value != flat.get(FEEDS[key]):
@@ -98,13 +106,10 @@ def _why_idle(key: str, flat: Config, typed: set[str]) -> str:
             return f"it is for {'drawings' if is_photo else 'colour pictures'}. Leave it out"
         if name == "splice" and flat.get("couples._target_") == "twincaps.data.Listed":
             return "listed couples have no second class to splice with. Use couples=dense"
-    if (
-        group == "evaluation"
-        and name in ("shots", "max_ways", "more_ways")
-        and value not in (1, [])
-    ):
-        lacks_curves = "between" not in str(flat.get("evaluation.protocols", "between"))
-        return "evaluation.protocols lacks `between`. Add that" * lacks_curves
+    if group == "evaluation" and name in READ_BY and value not in (1, [], None):
+        protocols = str(flat.get("evaluation.protocols", "between"))
+        if not any(each in protocols for each in READ_BY[name]):
+            return f"evaluation.protocols lacks `{READ_BY[name][0]}`. Add that"
     return ""
 
 

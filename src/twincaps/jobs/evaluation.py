@@ -7,10 +7,10 @@ from twincaps.evaluation.settings import EvaluationSettings
 from twincaps.evaluation.suite import Suite
 from twincaps.formats.metrics import Findings
 from twincaps.formats.run_folder import METRICS, Config, typed_keys, write_config
-from twincaps.formats.split import restore_split, warn_if_lost
+from twincaps.formats.split import refuse_trained, restore_split, warn_if_lost
 from twincaps.jobs.code_digest import source_digests
 from twincaps.jobs.finish import finish
-from twincaps.jobs.instantiate import factory, filled, settings_of
+from twincaps.jobs.instantiate import factory, filled, function_or_object, settings_of
 from twincaps.jobs.loggers import opened_loggers
 from twincaps.keys import Limits
 from twincaps.models import Siamese, load_model
@@ -35,8 +35,8 @@ def evaluate(config: Config, folder: Path) -> None:
         restore_split(source, run := Path(path).parent)
         warn_if_lost(source, run, model.preparation)
         suite = new_suite(config, source, model)
-        if not model.calibration.references:  # saved from plain Python
-            suite.validation.calibrate(model)
+        refuse_trained(suite.final.images, run)
+        suite.calibrate_if_needed(model)
         findings = suite.run(model)
         findings.about |= {"train_seconds": None, "sources": source_digests(config)}
         if "training" in config and (run / METRICS).exists():
@@ -53,6 +53,21 @@ def data_source(config: Config) -> DataSource:
 
 
 def new_suite(config: Config, source: DataSource, model: Siamese) -> Suite:
-    settings = filled(EvaluationSettings, config["evaluation"], "evaluation")
+    given = dict(config["evaluation"])
+    if isinstance(given.get("classifiers"), list):
+        given["classifiers"] = list(map(_classifier, given["classifiers"]))
+    settings = filled(EvaluationSettings, given, "evaluation")
     limits = Limits(typed_keys(config))
     return Suite(config["data"]["name"], source, model.preparation, settings, limits)
+
+
+def _classifier(given: object) -> object:
+    """A dotted name is short for a `_target_` with no arguments."""
+    settings = {"_target_": given} if isinstance(given, str) and "." in given else given
+    if not isinstance(settings, dict):
+        return given
+    arguments = {key: value for key, value in settings.items() if key != "name"}
+    made = function_or_object(arguments, "evaluation.classifiers")
+    if "name" in settings:
+        made.__name__ = str(settings["name"])
+    return made

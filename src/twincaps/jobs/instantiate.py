@@ -31,6 +31,12 @@ def factory(settings: Config, group: str, leaving: Collection[str] = ()) -> part
         return partial(target, **{k: built(v, f"{group}.{k}") for k, v in named.items()})
 
 
+def function_or_object(settings: Config, group: str) -> Any:
+    """For a part that is called later: a class is built now, and a function keeps its arguments."""
+    made = factory(settings, group)
+    return instantiate(settings, group) if inspect.isclass(made.func) else made
+
+
 def built(value: Any, group: str) -> Any:
     """An argument may be a `_target_` itself."""
     if isinstance(value, list):

@@ -27,6 +27,7 @@ from twincaps.formats.run_folder import (
     Config,
     files_among,
     is_done,
+    note_job,
     report_source,
     write_config,
 )
@@ -114,8 +115,7 @@ def run_sweep_job(folder: Path, config: Config, sweep: Path, launcher: str, numb
     # A stopped job goes on with the config that it began with.
     if not (folder / LAST).exists() and not (folder / METRICS).exists():
         write_config(folder, config)
-    with (sweep / SWEEP_JOBS).open("a", encoding="utf-8") as jobs:
-        jobs.write(f"{folder.resolve().relative_to(sweep)}\n")
+    note_job(sweep, folder)
     stopped = partial(sweep_stop_signal, sweep)
     with (
         nullcontext({}) if "Slurm" in launcher else _device(config, sweep) as environment,

@@ -22,7 +22,10 @@ from twincaps.training.trainer import TrainerSettings, scoring_trainer
 
 TASK_KEYS = ("name", "module", "datamodule", "monitor", "mode", "steps", "pretrained")
 # The groups that a task may have no use for.
-OPTIONAL = ("model", "data", "couples", "evaluation", "loss", "scheduler", "init", "fine_tuning")
+OPTIONAL = (
+    *("model", "data", "couples", "evaluation"),
+    *("loss", "miner", "scheduler", "init", "fine_tuning"),
+)
 
 
 class Task:

@@ -1,6 +1,5 @@
 """The default task: train a Siamese model on couples, calibrate it, and run the protocols."""
 
-import inspect
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -23,7 +22,14 @@ from twincaps.formats.split import restore_split, store_split
 from twincaps.images.preparation import VERSION
 from twincaps.jobs.evaluation import new_suite
 from twincaps.jobs.follow_up import shell_command
-from twincaps.jobs.instantiate import NOT_ARGUMENTS, factory, filled, instantiate, settings_of
+from twincaps.jobs.instantiate import (
+    NOT_ARGUMENTS,
+    filled,
+    function_or_object,
+    instantiate,
+    open_arguments,
+    settings_of,
+)
 from twincaps.jobs.task import Task
 from twincaps.keys import Limits, refuse_unknown_arguments
 from twincaps.models import Siamese, load_model, save_model
@@ -42,6 +48,7 @@ class TwinTask(Task):
         "couples": ("couples",),
         "loss": ("loss",),
         "classes": ("loss",),
+        "miner": ("miner",),
     }
     always_reads = ("model", "data", "evaluation", "init", "fine_tuning")
 
@@ -69,7 +76,7 @@ class TwinTask(Task):
         suite = self.suite  # which checks the held-out data before any training
         module, data = super().build()
         if isinstance(data, CouplesDataModule):
-            data.check_ranks(self.settings.ranks)
+            data.check_shares(self.settings.ranks, self.settings.accumulate_grad_batches)
             if getattr(module, "keeps_classes", False) and suite.preparation.kind != "photo":
                 data.augmentation = self.augmentation = self._without_new_classes()
         if self.settings.leads:
@@ -88,14 +95,21 @@ class TwinTask(Task):
     def loss(self) -> Loss:
         built: Loss = str(self._loss)
         if isinstance(self._loss, dict):
-            made = factory(self._loss, "loss")
-            built = instantiate(self._loss, "loss") if inspect.isclass(made.func) else made
+            classes = len(self.source.listed("train", self.preparation).members)
+            sizes = {"num_classes": classes, "embedding_size": self.model.embedding_size}
+            wanted = open_arguments(self._loss, "loss")
+            given = {name: size for name, size in sizes.items() if name in wanted}
+            built = function_or_object(self._loss | given, "loss")
         if needs_groups(built) and isinstance(self.couples, Listed):
             raise UsageError(
                 "This loss ranks each couple against its group's others, so it needs "
                 "couples=dense. Use that, or loss=bce."
             )
         return built
+
+    @property
+    def miner(self) -> object:
+        return (settings := self.config.get("miner")) and function_or_object(settings, "miner")
 
     @property
     def classes(self) -> list[str]:

@@ -4,14 +4,17 @@ from twincaps.models.encoders.backbone import Backbone
 from twincaps.models.encoders.deepcaps import DeepCaps
 from twincaps.models.encoders.koch import Koch
 from twincaps.models.encoders.protonet import ProtoNet
+from twincaps.models.encoders.relationnet import RelationNet
 from twincaps.models.encoders.residual import ResidualCapsules
 from twincaps.models.encoders.sabour import Sabour
 from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.heads import (
     AbsoluteDifference,
+    Attention,
     Cosine,
     Head,
     LocalMatching,
+    Relation,
     SquaredDistance,
     VectorDifference,
 )
@@ -21,6 +24,7 @@ from twincaps.models.siamese import Siamese
 
 __all__ = [
     "AbsoluteDifference",
+    "Attention",
     "Backbone",
     "ConvCaps",
     "Cosine",
@@ -30,6 +34,8 @@ __all__ = [
     "LocalMatching",
     "PrimaryCapsules",
     "ProtoNet",
+    "Relation",
+    "RelationNet",
     "ResidualCapsules",
     "Routing",
     "Sabour",

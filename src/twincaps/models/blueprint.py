@@ -15,13 +15,16 @@ from twincaps.models.encoders.backbone import Backbone
 from twincaps.models.encoders.deepcaps import DeepCaps
 from twincaps.models.encoders.koch import Koch
 from twincaps.models.encoders.protonet import ProtoNet
+from twincaps.models.encoders.relationnet import RelationNet
 from twincaps.models.encoders.residual import ResidualCapsules
 from twincaps.models.encoders.sabour import Sabour
 from twincaps.models.encoders.stacked import Stacked
 from twincaps.models.heads import (
     AbsoluteDifference,
+    Attention,
     Cosine,
     LocalMatching,
+    Relation,
     SquaredDistance,
     VectorDifference,
 )
@@ -33,8 +36,9 @@ MAX_ROUNDS = 100
 BUILT_IN = {
     f"twincaps.models.{kind.__name__}": kind
     for kind in (
-        *(Backbone, DeepCaps, Koch, ProtoNet, ResidualCapsules, Sabour, Stacked),
-        *(AbsoluteDifference, Cosine, LocalMatching, SquaredDistance, VectorDifference),
+        *(Backbone, DeepCaps, Koch, ProtoNet, RelationNet, ResidualCapsules, Sabour, Stacked),
+        *(AbsoluteDifference, Attention, Cosine, LocalMatching, Relation),
+        *(SquaredDistance, VectorDifference),
     )
 }
 

@@ -23,6 +23,12 @@ class Head(nn.Module):
         return [self(left, right)]
 
 
+def score_parts(head: nn.Module, left: Tensor, right: Tensor) -> list[Tensor]:
+    """A head that is a plain module has one."""
+    parts = head.parts(left, right) if isinstance(head, Head) else [head(left, right)]
+    return [part.float() for part in parts]
+
+
 def absolute_difference(left: Tensor, right: Tensor) -> Tensor:
     return (left.unsqueeze(-2) - right.unsqueeze(-3)).abs()
 
@@ -89,6 +95,49 @@ class Cosine(Head):
 
     def logits(self, cosines: Tensor) -> Tensor:
         return self.log_scale.exp() * (cosines.float() - self.midpoint)
+
+
+class Attention(Cosine):
+    """Vinyals et al. (2016): a softmax over all the references' cosines, summed for each class."""
+
+    attends_to_shots = True
+
+
+class Relation(Head):
+    """Sung et al. (2018): a small network reads a query's map beside a class's mean map.
+
+    Its BatchNorm scores with the statistics of training, so no query sees another.
+    """
+
+    compares_with_prototypes = True
+
+    def __init__(self, cell_grid: Sequence[int], hidden: int = 8) -> None:
+        super().__init__()
+        rows, columns, dim = self.grid = tuple(cell_grid)
+        if not dim or min(rows, columns) < 4:
+            raise ValueError("a relation head needs an encoder with a map of at least 4×4 cells")
+        # Convolving the two maps side by side is convolving each alone, once, and adding.
+        self.ours, self.theirs, second = (
+            nn.Conv2d(dim, dim, 3, padding=1, bias=False) for _ in range(3)
+        )
+        self.relation = nn.Sequential(
+            *(nn.BatchNorm2d(dim), nn.MaxPool2d(2), nn.ReLU()),
+            *(second, nn.BatchNorm2d(dim), nn.MaxPool2d(2), nn.ReLU(), nn.Flatten()),
+            nn.Linear(dim * (rows // 4) * (columns // 4), hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, 1),
+        )
+
+    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+        ours, theirs = (
+            layer(self._maps(side)).permute(0, 2, 3, 1).reshape(side.shape)
+            for layer, side in ((self.ours, left), (self.theirs, right))
+        )
+        couples = ours.unsqueeze(-2) + theirs.unsqueeze(-3)
+        return self.relation(self._maps(couples)).view(couples.shape[:-1])
+
+    def _maps(self, embeddings: Tensor) -> Tensor:
+        return embeddings.reshape(-1, *self.grid).permute(0, 3, 1, 2)
 
 
 class SquaredDistance(Head):

@@ -3,7 +3,7 @@
 import math
 import threading
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError
@@ -14,23 +14,39 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, write_whole
 from twincaps.formats.shipped import model_path
 from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
+from twincaps.models.adaptation import PREFIX as ADAPTED
+from twincaps.models.adaptation import Adaptation
 from twincaps.models.calibration import Calibration
 from twincaps.models.outside_parts import attachments, portable_blueprints, unpacked
 from twincaps.models.references import PREFIX, References
 from twincaps.models.siamese import Pooling, Siamese
 
-FORMAT = 2
+FORMAT, PLAIN_FORMAT = 3, 2  # a file with no adaptation still opens in earlier releases
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError)
+
+
+class Contents(NamedTuple):
+    model: Siamese
+    references: References | None
+    adaptation: Adaptation | None
 
 
 def save_model(
     model: Siamese, path: PathLike, references: References | None = None, half: bool = False
 ) -> None:
-    write_whole(path, model_file(model, references, half))
+    write_whole(path, model_file(model, references, half=half))
 
 
-def model_file(model: Siamese, references: References | None = None, half: bool = False) -> bytes:
+def model_file(
+    model: Siamese,
+    references: References | None = None,
+    adaptation: Adaptation | None = None,
+    half: bool = False,
+) -> bytes:
     description, tensors = stored_model(model, references, half)
+    if references and adaptation:
+        description["adaptation"], own = adaptation.stored()
+        description["format"], tensors = FORMAT, tensors | own
     return with_checksum(tensors, "twincaps", description)
 
 
@@ -38,7 +54,7 @@ def stored_model(
     model: Siamese, references: References | None, half: bool = False
 ) -> tuple[dict[str, Any], dict[str, Tensor]]:
     description: dict[str, Any] = {
-        "format": FORMAT,
+        "format": PLAIN_FORMAT,
         **model.architecture,
         **portable_blueprints(model),
         "classes": model.classes,
@@ -54,10 +70,10 @@ def stored_model(
 
 def load_model(path: PathLike | None = None, trust: bool = False) -> Siamese:
     """The model in a file, on the CPU and ready to predict. With no path, the pretrained one."""
-    return load_with_references(path, trust)[0]
+    return load_contents(path, trust).model
 
 
-def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, References | None]:
+def load_contents(path: PathLike | None, trust: bool) -> Contents:
     path = model_path(path)
     if not path.is_file():
         raise TwincapsError(
@@ -75,10 +91,17 @@ def load_with_references(path: PathLike | None, trust: bool) -> tuple[Siamese, R
 
 def restored_model(
     description: dict[str, Any], tensors: dict[str, Tensor], trust: bool
-) -> tuple[Siamese, References | None]:
-    own = {name: tensors.pop(name) for name in list(tensors) if name.startswith(PREFIX)}
+) -> Contents:
+    own, learnt = (
+        {name: tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}
+        for prefix in (PREFIX, ADAPTED)
+    )
     model = _model(description, tensors, trust)
-    return model, References.from_stored(description["references"], own, model) if own else None
+    return Contents(
+        model,
+        References.from_stored(description["references"], own, model) if own else None,
+        Adaptation.from_stored(description["adaptation"], learnt, model) if learnt else None,
+    )
 
 
 def _model(description: dict[str, Any], weights: dict[str, Tensor], trust: bool) -> Siamese:

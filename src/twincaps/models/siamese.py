@@ -151,9 +151,27 @@ class Siamese(nn.Module):
             )
         return self.calibration.scores(logits.float())
 
+    @property
+    def compares_with_prototypes(self) -> bool:
+        """Whether its head takes the mean of several shots' embeddings."""
+        return getattr(self.head, "compares_with_prototypes", False)
+
+    def pooled(self, scores: Tensor) -> Tensor:
+        """A class's score in a trial, from those of its shots: (..., shots) -> (...)."""
+        if getattr(self.head, "attends_to_shots", False):
+            return (scores / self.calibration.scale).logsumexp(-1)  # as sharp as it was trained
+        return mean_probability(scores)
+
     def confidences(self, embeddings: Tensor) -> Tensor:
         """A classifier's confidence in each of `classes`: its capsules' lengths."""
         return lengths(embeddings.unflatten(-1, (len(self.classes), -1)))
+
+
+def mean_probability(scores: Tensor) -> Tensor:
+    """Its logit, over the last axis."""
+    if scores.shape[-1] == 1:
+        return scores[..., 0]
+    return class_scores(scores, scores.new_zeros(scores.shape[-1], dtype=torch.long), 1)[..., 0]
 
 
 def class_scores(scores: Tensor, classes: Tensor, count: int) -> Tensor:

@@ -1,6 +1,7 @@
 """A model's references, embedded and ready to be ranked. It works on prepared pixels."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,11 +10,15 @@ import torch
 from scipy.special import expit
 
 from twincaps.errors import TwincapsError, UsageError
+from twincaps.images.decoding import ImageInput
 from twincaps.images.preparation import Pixels
 from twincaps.models.acceptance import Acceptance
+from twincaps.models.adaptation import Adaptation
+from twincaps.models.model_file import model_file
 from twincaps.models.references import References
 from twincaps.models.search import Numbers, Scores, Search
 from twincaps.models.siamese import Pooling, Siamese, class_scores
+from twincaps.recognition.adapting import AdaptedClasses, adapted
 from twincaps.recognition.enrolling import read_references
 
 
@@ -41,13 +46,20 @@ class Prediction:
 class Index:
     """Threads may share it: each reader works on the references as they were when it began."""
 
-    def __init__(self, model: Siamese, references: References | None = None) -> None:
+    def __init__(
+        self,
+        model: Siamese,
+        references: References | None = None,
+        adaptation: Adaptation | None = None,
+    ) -> None:
         self.model = model.eval()
         self._lock = threading.RLock()
         # Joined only when they are read, so that adding one at a time takes linear time.
         self._parts = [read_references({}, model)]
         self._searchable: tuple[References, Search] | None = None
         self._acceptance: Acceptance | None = None
+        self.adaptation = adaptation
+        self._adapted: AdaptedClasses | None = None
         if references:
             self.extend(references)
 
@@ -58,17 +70,30 @@ class Index:
                 self._parts = [References.joined(self._parts)]
             return self._parts[0]
 
+    def stored(self) -> bytes:
+        with self._lock:
+            references = self.references if self.references.labels else None
+            return model_file(self.model, references, self.adaptation)
+
     def extend(self, new: References) -> None:
         with self._lock:
             self._parts.append(replace(new, embeddings=new.embeddings.to(self.model.device)))
-            self._searchable = self._acceptance = None
+            self._searchable = self._acceptance = self._adapted = None
 
     def remove(self, label: str) -> None:
         with self._lock:
             if label not in self.references.labels:
                 raise TwincapsError(f"There is no class {label!r}. `labels` lists the classes.")
             self._parts = [self.references.without(label)]
-            self._searchable = self._acceptance = None
+            self.adaptation = self.adaptation and self.adaptation.among({*self.references.labels})
+            self._searchable = self._acceptance = self._adapted = None
+
+    def adapt(self, pictures: Sequence[ImageInput]) -> list[str]:
+        """The fault of each picture that could not be used. Others may predict meanwhile."""
+        adaptation, skipped = adapted(*self.searchable(), pictures)
+        with self._lock:
+            self.adaptation, self._adapted = adaptation.among({*self.references.labels}), None
+        return skipped
 
     def predict(self, queries: Pixels, top: int | None, false_accept: float) -> list[Prediction]:
         return self.predict_with_places(queries, top, false_accept)[0]
@@ -77,14 +102,18 @@ class Index:
         self, queries: Pixels, top: int | None, false_accept: float
     ) -> tuple[list[Prediction], Numbers]:
         """And the place among the references of each ranked class's nearest one."""
-        references, search, acceptance = self.made_ready()
+        references, search, acceptance, adapted_classes = self.made_ready()
         if top is not None and top < 1:
             raise UsageError(f"top is {top}. Give a whole number from 1 up.")
         by_mean = self.model.pooling == Pooling.MEAN
-        scores = search.scores(self.model.embed([queries]), None if by_mean else top)
+        embeddings = self.model.embed([queries])
+        scores = search.scores(embeddings, None if by_mean else top)
         by_class, nearest = search.nearest(scores)
         totals = by_class
-        if by_mean:
+        if adapted_classes:
+            # They only rank. An unknown symbol may have joined one, so they cannot decide `known`.
+            totals = adapted_classes.scores(queries, embeddings, top)
+        elif by_mean:
             classes = torch.from_numpy(search.classes)
             totals = class_scores(torch.from_numpy(scores), classes, len(search.firsts)).numpy()
         orders = np.argsort(-totals, axis=1, kind="stable")[:, :top]
@@ -96,11 +125,13 @@ class Index:
         rows = zip(totals, nearest, known.tolist(), strict=True)
         return [_prediction(references, *row) for row in rows], nearest
 
-    def made_ready(self) -> tuple[References, Search, Acceptance]:
+    def made_ready(self) -> tuple[References, Search, Acceptance, AdaptedClasses | None]:
         with self._lock:
             references, search = self.searchable()
             self._acceptance = self._acceptance or Acceptance(search)
-            return references, search, self._acceptance
+            if self.adaptation and not self._adapted:
+                self._adapted = AdaptedClasses(references, search, self.adaptation)
+            return references, search, self._acceptance, self._adapted
 
     def searchable(self) -> tuple[References, Search]:
         with self._lock:

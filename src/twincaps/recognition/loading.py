@@ -8,8 +8,9 @@ from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike
 from twincaps.images import fonts
 from twincaps.images.listing import SUFFIXES
-from twincaps.models.model_file import load_with_references
+from twincaps.models.model_file import load_contents, load_model
 from twincaps.models.siamese import Siamese
+from twincaps.progress import log
 from twincaps.recognition.enrolling import converted, read_folder, read_font
 from twincaps.recognition.index import Index
 
@@ -22,7 +23,7 @@ def load_references(
     trust: bool,
 ) -> Index:
     def given_model() -> Siamese:
-        return load_with_references(model_path, trust)[0].to(device)
+        return load_model(model_path, trust).to(device)
 
     is_font = path.suffix.lower() in fonts.SUFFIXES
     if characters and not is_font:
@@ -40,11 +41,17 @@ def load_references(
             f"{path} is a picture, and REFERENCES is a folder with a picture of "
             "each symbol, or a file from `enroll`. If it is a chart, `twincaps cut` makes that."
         )
-    saved_with, references = load_with_references(path, trust)
+    saved_with, references, adaptation = load_contents(path, trust)
     if not references:
         raise TwincapsError(
             f"{path} is a model with no references. Pass it as --model, or `enroll` some."
         )
     if model_path is None:
-        return Index(saved_with.to(device), references)
+        return Index(saved_with.to(device), references, adaptation)
+    if adaptation:
+        log.warning(
+            "What %s learnt from unlabelled pictures belongs to its own model, and is not used. "
+            "Leave out --model to use it.",
+            path,
+        )
     return Index(model := given_model(), converted(references, saved_with.preparation, model))

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from twincaps.errors import ImageError
-from twincaps.files import PathLike, expanded
+from twincaps.files import PathLike, expanded, write_whole
 from twincaps.images.decoding import ImageInput
+from twincaps.images.listing import image_files, is_folder
 from twincaps.images.preparation import Pixels
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 from twincaps.models.devices import pick_device
-from twincaps.models.model_file import load_with_references, save_model
+from twincaps.models.model_file import load_contents
 from twincaps.models.siamese import EMBEDDING_BATCH, Siamese
 from twincaps.recognition.enrolling import read_folder, read_font, read_references
 from twincaps.recognition.explaining import Explanation, explained
@@ -39,16 +40,14 @@ class Recognizer:
         cls, path: PathLike | None = None, device: str | None = None, trust: bool = False
     ) -> "Recognizer":
         """The pretrained model, a run's model.safetensors, or a file from `save`."""
-        model, references = load_with_references(path, trust)
+        model, references, adaptation = load_contents(path, trust)
         recognizer = cls(model.to(pick_device(device)))
-        if references:
-            recognizer._index.extend(references)
+        recognizer._index = Index(model, references, adaptation)
         return recognizer
 
     def save(self, path: PathLike) -> None:
-        """The model and its references, in one file."""
-        references = self._index.references
-        save_model(self._model, path, references if references.labels else None)
+        """The model, its references and what it has learnt, in one file."""
+        write_whole(path, self._index.stored())
 
     @property
     def labels(self) -> list[str]:
@@ -68,6 +67,17 @@ class Recognizer:
 
     def remove(self, label: str) -> None:
         self._index.remove(str(label))
+
+    def adapt(self, images: Images) -> list[str]:
+        """Learn from unlabelled images or folders of them, in place of any earlier ones.
+
+        It returns the fault of each image that could not be used.
+        """
+        pool: list[ImageInput] = []
+        for each in _each(images):
+            is_many = isinstance(each, str | Path) and is_folder(expanded(each))
+            pool += image_files(Path(expanded(str(each)))) if is_many else [each]
+        return self._index.adapt(pool)
 
     def predict(
         self, images: Images, top: int | None = None, false_accept: float = DEFAULT_FALSE_ACCEPT

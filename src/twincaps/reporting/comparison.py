@@ -122,7 +122,8 @@ def _named(series: Sequence[Series], name: str) -> list[Series]:
 
 
 def _point(row: Row) -> Point:
-    return row["protocol"], row["ways"], row["shots"]
+    classifier = f"/{row['classifier']}" if "classifier" in row else ""
+    return row["protocol"] + classifier, row["ways"], row["shots"]
 
 
 def distinct_seeds(one: Series) -> list[Findings]:

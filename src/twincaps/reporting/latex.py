@@ -56,7 +56,8 @@ def as_latex(table: Table) -> str:
 
 def _heading(name: str) -> str:
     source, _, own = name.rpartition(OF_SET)
-    return _stacked([*filter(None, [source]), *(own.split(" ", 1) if "-way " in own else [own])])
+    lines = own.split(", ") if "-shot, " in own else own.split(" ", 1) if "-way " in own else [own]
+    return _stacked([*filter(None, [source]), *lines])
 
 
 def _cells(cells: list[str], has_a_best: bool) -> list[str]:

@@ -241,7 +241,8 @@ def recipe_of(config: Config, about: Mapping[str, Any]) -> dict[str, str]:
     return found | {
         "augmentation": _listed({key: value for key, value in applies.items() if value}) or "none",
         "couples": _part(config["couples"]),
-        "loss": _part(about.get("loss") or config["loss"] or config["model"]["default_loss"]),
+        "loss": _part(about.get("loss") or config["loss"] or config["model"]["default_loss"])
+        + (f", mined by {_part(config['miner'])}" if config.get("miner") else ""),
         "init": file_name(config.get("lost_init") or config["init"] or "none"),
     }
 

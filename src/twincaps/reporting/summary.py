@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 from twincaps.formats.metrics import Findings, Row
 from twincaps.reporting.escaping import for_terminal
 
 SHOWN_BASELINES = {"before": "before", "pixels": "pixels", "hausdorff": "Hausdorff"}
+TRANSDUCTIVE = " (transductive)"
 
 
 def summary_lines(findings: Findings) -> list[list[str]]:
@@ -92,11 +94,12 @@ def final_metrics(findings: Findings) -> dict[str, float]:
     found = {}
     for row in headline_rows(findings):
         section = row["split"] if row["data"] == findings.about["data"] else row["data"]
-        is_further = row["protocol"] == "between" and row["ways"] in findings.about.get(
-            "more_ways", []
-        )
+        is_further = row["protocol"] in ("between", "episodes") and row[
+            "ways"
+        ] in findings.about.get("more_ways", [])
         key = row["protocol"] + f"_{row['ways']}" * (row["protocol"] == "open_set" or is_further)
         key += "".join(f"_{row[more]}_{more}" for more in ("shots", "views") if row[more] > 1)
+        key += f"/{row['classifier']}" if "classifier" in row else ""
         found[f"final/{section}/{key}"] = row["accuracy"]
     if "validation_score" in findings.about:
         found["validation/accuracy"] = findings.about["validation_score"]
@@ -107,6 +110,10 @@ def protocol_name(row: Row) -> str:
     name = str(row["protocol"])
     if name in ("within", "between"):
         name = f"{row['ways']}-way {name}"
+    if name.startswith("episodes/"):  # as a comparison names it
+        return f"{episodes_name(row)}, {name.partition('/')[2]}"
+    if name == "episodes":
+        return episodes_name(row) + (f", {classifier_name([row])}" if "classifier" in row else "")
     if name == "open_set":
         name += f", {row['ways']} known ({100 * row['false_accept']:.1f}% false accepts)"
     if name == "retrieval" and "map_at_r" in row:
@@ -115,3 +122,14 @@ def protocol_name(row: Row) -> str:
             f"MAP@R {100 * row['map_at_r']:.1f}%)"
         )
     return name + "".join(f", {row[more]} {more}" for more in ("shots", "views") if row[more] > 1)
+
+
+def episodes_name(row: Row) -> str:
+    name = f"{row['ways']}-way {row['shots']}-shot"
+    if queries := row.get("queries"):
+        name += f", {queries} {'uneven ' * row['uneven']}{'query' if queries == 1 else 'queries'}"
+    return name
+
+
+def classifier_name(rows: Sequence[Row]) -> str:
+    return str(rows[0]["classifier"]) + TRANSDUCTIVE * any(row.get("transductive") for row in rows)

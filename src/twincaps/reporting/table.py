@@ -13,10 +13,10 @@ from twincaps.formats.results import RECIPE
 from twincaps.reporting import published
 from twincaps.reporting.escaping import for_markdown
 from twincaps.reporting.runs import Series, frame_name
-from twincaps.reporting.summary import interval_text
+from twincaps.reporting.summary import TRANSDUCTIVE, classifier_name, episodes_name, interval_text
 
 RECIPE_COLUMNS = tuple(map(str.capitalize, RECIPE))
-TEXT_COLUMNS = ("Model", "Data", *RECIPE_COLUMNS, "Problems")
+TEXT_COLUMNS = ("Model", "Classifier", "Data", *RECIPE_COLUMNS, "Problems")
 BASELINES = {
     "before": "Before fine-tuning",
     "hausdorff": "Modified Hausdorff",
@@ -25,7 +25,7 @@ BASELINES = {
 }
 RETRIEVAL = {"Precision@1": "accuracy", "R-precision": "r_precision", "MAP@R": "map_at_r"}
 # The columns before and after the accuracies.
-FIRST = ("Model", "Data", *RECIPE_COLUMNS, "Seeds")
+FIRST = ("Model", "Classifier", "Data", *RECIPE_COLUMNS, "Seeds")
 LAST = ("Parameters", "Images seen", "Training (s)", "Problems")
 BESIDE_VERIFICATION = ("Published", "Difference")
 
@@ -50,7 +50,7 @@ class Table:
     def of(cls, series: Sequence[Series], title: str) -> "Table":
         done = [one for one in series if one.finished]
         unlike = [key for key in RECIPE if len({x.recipe.get(key) for x in done} - {None}) > 1]
-        records, cells = zip(*(_row(one, unlike) for one in series), strict=True)
+        records, cells = zip(*_rows(series, unlike), strict=True)
         parts = [list(cells), [*_baselines(done)], [*_published(done)]]
         if len(data_sets := list(dict.fromkeys(one.source for one in done))) > 1:
             parts = [_across(rows, data_sets) for rows in parts]
@@ -102,6 +102,10 @@ class Table:
             "Scores are as the module logged them.": self.scores,
             "± is the standard deviation over seeds.": "±" in cells,
             "In brackets is the 95% interval.": "(" in cells,
+            "For episodes it is 1.96 standard errors, and the queries are for each class.": any(
+                key.startswith("episodes_") for record in self.records for key in record
+            ),
+            "A transductive classifier sees the other queries.": TRANSDUCTIVE in str(self.cells),
             "Published: the chapter's verification accuracy, not measured here.": any(
                 x.endswith("Published") for x in self.columns
             ),
@@ -128,22 +132,52 @@ def markdown_table(lines: Sequence[Sequence[str]], text_columns: Sequence[str]) 
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def _row(one: Series, unlike: Sequence[str]) -> tuple[dict[str, Any], Cells]:
+def _rows(
+    series: Sequence[Series], unlike: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], Cells]]:
+    """One for each classifier. The first has the other protocols too."""
+    episodes = [one.by("classifier", protocol="episodes") for one in series]
+    points = sorted({(r["ways"], r["shots"]) for own in episodes for x in own.values() for r in x})
+    is_named = any(set(own) - {"couples"} for own in episodes)
+    for one, own in zip(series, episodes, strict=True):
+        if not own:
+            yield _row(one, _headlines(one) if one.finished else {}, unlike)
+        for place, (classifier, rows) in enumerate(own.items()):
+            found = _episodes(one, points, classifier=classifier)
+            record, cells = _row(one, found if place else found | _headlines(one), unlike)
+            named = {"classifier": classifier, "transductive": any(r["transductive"] for r in rows)}
+            yield (
+                {"model": one.label} | named | record,
+                cells | ({"Classifier": classifier_name(rows)} if is_named else {}),
+            )
+
+
+def _row(
+    one: Series, headlines: dict[str, list[Row]], unlike: Sequence[str]
+) -> tuple[dict[str, Any], Cells]:
     done = one.finished
     record: dict[str, Any] = {"model": one.label, "data": one.source, "seeds": len(done)}
     seeds = str(len(done)) if len(done) == len(one.runs) else f"{len(done)} of {len(one.runs)}"
     cells = {"Model": one.label, "Data": one.source, "Seeds": seeds}
-    for name, rows in (_headlines(one) if done else {}).items():
+    for name, rows in headlines.items():
+        if not rows:
+            cells.setdefault(name, "–")
+            continue
+        first = rows[0]
         values = [row["accuracy"] for row in rows]
         spread = statistics.stdev(values) if len(values) > 1 else None
         key = name.replace(",", "").replace(" ", "_").replace("-", "_")
+        if is_episodes := first.get("protocol") == "episodes":
+            key = f"episodes_{first['ways']}_way_{first['shots']}_shot"
         record |= {key: statistics.mean(values), f"{key}_std": spread}
         cells[name] = _percent(rows) + ("" if spread is None else f" ± {100 * spread:.1f}")
         if len(rows) < len(done):
             cells[name] += f" from {len(rows)} of the seeds"
-        if one.more_ways and rows[0].get("protocol") == "between":  # as the few-shot literature has
+        if is_episodes or (one.more_ways and first.get("protocol") == "between"):
             low, high = (statistics.mean(row[end] for row in rows) for end in ("low", "high"))
             cells[name] += f" ({interval_text(low, high, between='–')})"
+        if is_episodes:
+            record |= {f"{key}_low": low, f"{key}_high": high, f"{key}_queries": first["queries"]}
     for name in dict.fromkeys(name for f in done for name in f.about.get("scores", ())):
         values = [f.about["scores"][name] for f in done if name in f.about.get("scores", ())]
         spread = float(np.std(values, ddof=1)) if len(values) > 1 else None
@@ -177,10 +211,11 @@ def _across(rows: Sequence[Cells], data_sets: Sequence[str]) -> list[Cells]:
     """One row for each label, with columns for each data set."""
     places = {source: place for place, source in enumerate(data_sets)}
     joined: list[Cells] = []
-    for label in dict.fromkeys(row["Model"] for row in rows):
-        own = sorted(
-            (x for x in rows if x["Model"] == label), key=lambda x: places.get(x["Data"], 0)
-        )
+    labelled: dict[tuple[str, str], list[Cells]] = {}
+    for row in rows:
+        labelled.setdefault((row["Model"], row.get("Classifier", "")), []).append(row)
+    for own in labelled.values():
+        own.sort(key=lambda row: places.get(row["Data"], 0))
         joined.append(cells := {})
         for name in (*FIRST, *LAST):
             if name != "Data" and (values := [row[name] for row in own if name in row]):
@@ -197,7 +232,8 @@ def _baselines(series: Sequence[Series]) -> Iterator[Cells]:
     ):
         rows: dict[str, Cells] = {}
         for one in (one for one in series if one.source == source):
-            found = {k: _percent(own) for k, own in _headlines(one, baseline=baseline).items()}
+            headlines = _headlines(one, baseline=baseline) | _episodes(one, baseline=baseline)
+            found = {name: _percent(own) for name, own in headlines.items()}
             agreeing = (x for x in rows if all(rows[x].get(k, v) == v for k, v in found.items()))
             if found:
                 rows.setdefault(next(agreeing, one.label), {}).update(found)
@@ -209,7 +245,9 @@ def _published(series: Sequence[Series]) -> Iterator[Cells]:
     tested = [
         x
         for x in series
-        if (x.runs[0].data, x.split) == ("omniglot_vinyals", "test") and x.more_ways
+        if (x.runs[0].data, x.split) == ("omniglot_vinyals", "test")
+        and x.more_ways
+        and x.by("ways", protocol="between")
     ]
     for name, figures in published.FEW_SHOT.items() if tested else []:
         row = {"Model": f"Published: {name}", "Data": tested[0].source}
@@ -247,6 +285,16 @@ def _headlines(one: Series, **wanted: object) -> dict[str, list[Row]]:
         scores = [{"accuracy": f.about["validation_score"]} for f in one.finished]
         found = {"search score": scores} | found
     return found
+
+
+def _episodes(
+    one: Series, points: Sequence[tuple[int, int]] = (), **wanted: object
+) -> dict[str, list[Row]]:
+    """Those of `points` that it could not sit get no rows."""
+    found: dict[tuple[int, int], list[Row]] = {point: [] for point in points}
+    for row in one.by("protocol", protocol="episodes", **wanted).get("episodes", []):
+        found.setdefault((row["ways"], row["shots"]), []).append(row)
+    return {episodes_name(rows[0]) if rows else _point(*x): rows for x, rows in found.items()}
 
 
 def _point(ways: int, shots: int) -> str:

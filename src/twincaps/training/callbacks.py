@@ -26,7 +26,7 @@ REFUSED = {
     LearningRateFinder: "a run trains at the rate that its config gives. To find one, use "
     "search=optuna, or sweep model.optimizer.lr",
     BatchSizeFinder: "`couples` defines a step's batch. Set couples.groups or couples.batch_size",
-    GradientAccumulationScheduler: "`couples` defines a step's batch. Set couples.groups",
+    GradientAccumulationScheduler: "it counts epochs. Set trainer.accumulate_grad_batches",
     StochasticWeightAveraging: "it counts epochs, and there are none. Use WeightAveraging",
 }
 
@@ -70,6 +70,11 @@ def may_read_device(trainer: Trainer) -> bool:
     return trainer.global_step % trainer.log_every_n_steps == 0 or validates_now(trainer)  # type: ignore[attr-defined]
 
 
+def ends_a_step(trainer: Trainer, batch_number: int) -> bool:
+    """The batches before it only accumulate their gradients."""
+    return (batch_number + 1) % trainer.accumulate_grad_batches == 0
+
+
 def validates_now(trainer: Trainer) -> bool:
     return trainer.val_check_batch == 1
 
@@ -83,11 +88,11 @@ class Validations(Callback):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.val_check_batch = sys.maxsize
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, *others: Any) -> None:
         # Lightning counts batches since the start, which misses the last step and shifts on resume.
         step, steps = trainer.global_step, trainer.max_steps
         is_due = step * self.count // steps > (step - 1) * self.count // steps
-        trainer.val_check_batch = 1 if is_due else sys.maxsize
+        trainer.val_check_batch = 1 if is_due and ends_a_step(trainer, others[-1]) else sys.maxsize
 
 
 class Divergence(Callback):
@@ -134,8 +139,9 @@ class Progress(Callback):
         self, trainer: Trainer, module: LightningModule, outputs: Any, *_: Any
     ) -> None:
         if may_read_device(trainer) and "loss" in (outputs or {}):
-            self._bar.set_postfix_str(f"loss {float(outputs['loss']):.3f}", refresh=False)
-        self._bar.update()
+            loss = float(outputs["loss"]) * trainer.accumulate_grad_batches
+            self._bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
+        self._bar.update(trainer.global_step - self._bar.n)
 
     def on_validation_start(self, trainer: Trainer, module: LightningModule) -> None:
         if module.device.type == "cuda":
@@ -159,7 +165,9 @@ class Seeding(Callback):
     def __init__(self, seed: int) -> None:
         self.seed = seed
 
-    def on_train_batch_start(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_start(self, trainer: Trainer, *others: Any) -> None:
+        if not ends_a_step(trainer, others[-1] - 1):
+            return
         key = np.random.SeedSequence([self.seed, trainer.global_step, trainer.global_rank])
         seed = int(key.generate_state(1)[0])
         torch.default_generator.manual_seed(seed)

@@ -20,7 +20,7 @@ from twincaps.errors import Stopped
 from twincaps.formats.checkpoint import read_checkpoint, saved_step, write_checkpoint
 from twincaps.formats.run_folder import BEST, LAST
 from twincaps.progress import log
-from twincaps.training.callbacks import Monitor, may_read_device, validates_now
+from twincaps.training.callbacks import Monitor, ends_a_step, may_read_device, validates_now
 
 SAVE_EVERY_SECONDS = 120
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -89,7 +89,9 @@ class LastCheckpoint(Checkpoint):
         # The loggers' count of steps would resume one short from a checkpoint saved at validation.
         trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step
 
-    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, module: LightningModule, *others: Any) -> None:
+        if not ends_a_step(trainer, others[-1]):
+            return
         flags = [self.received, time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS]
         if trainer.world_size > 1:
             if module.device.type != "cpu" and not may_read_device(trainer):

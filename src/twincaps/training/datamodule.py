@@ -90,13 +90,17 @@ class CouplesDataModule(LightningDataModule):
         """After training: fit the model's probabilities and thresholds on the validation split."""
         self.validation.calibrate(model)
 
-    def check_ranks(self, ranks: int) -> None:
-        groups = self.couples.shape[0]
-        if groups % ranks:
+    def check_shares(self, ranks: int, accumulated: int) -> None:
+        groups, shares = self.couples.shape[0], ranks * accumulated
+        if groups % shares:
             key = "couples.batch_size" if isinstance(self.couples, Listed) else "couples.groups"
+            who, fewer = f"{ranks} processes", "use fewer devices"
+            if accumulated > 1:
+                who = f"{shares} batches" + f", on {who}," * (ranks > 1)
+                fewer = "lower trainer.accumulate_grad_batches"
             raise UsageError(
-                f"{ranks} processes cannot share {key}={groups} evenly. "
-                f"Set {key}={groups + -groups % ranks}, or use fewer devices."
+                f"{who} cannot share {key}={groups} evenly. "
+                f"Set {key}={groups + -groups % shares}, or {fewer}."
             )
 
     def draw(self, step: int, rank: int = 0, ranks: int = 1, with_pixels: bool = True) -> Draw:
@@ -133,7 +137,7 @@ class CouplesDataModule(LightningDataModule):
         length = math.ceil(len(self.images) / self.images_a_step)
         if not (trainer := running(self.trainer)):
             return Loader(lambda step: self.batch(self.draw(step, *own_rank())), length)
-        self.check_ranks(trainer.world_size)
+        self.check_shares(trainer.world_size, trainer.accumulate_grad_batches)
         device = trainer.strategy.root_device
         size = len(self.images) * self.images.store[0].size
         fits = device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 8

@@ -52,9 +52,10 @@ class Steps(Generic[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         trainer = self.trainer
-        reached = trainer.global_step * trainer.accumulate_grad_batches
-        for step in itertools.count(0 if trainer.overfit_batches else reached):  # type: ignore[attr-defined]
-            yield self.draw(step, trainer.global_rank, trainer.world_size)
+        first, shares = 0 if trainer.overfit_batches else trainer.global_step, shares_of(trainer)  # type: ignore[attr-defined]
+        for step in itertools.count(first):
+            for share in range(trainer.global_rank, shares, trainer.world_size):
+                yield self.draw(step, share, shares)
 
 
 class Epoch(Steps[Item]):
@@ -68,9 +69,8 @@ class Epoch(Steps[Item]):
 
     def __len__(self) -> int:
         trainer = self.trainer
-        if trainer.max_steps > 0 and trainer.max_epochs in (None, -1):
-            return trainer.max_steps * trainer.accumulate_grad_batches
-        return self.length
+        is_one = trainer.max_steps > 0 and trainer.max_epochs in (None, -1)
+        return (trainer.max_steps if is_one else self.length) * trainer.accumulate_grad_batches
 
     def __iter__(self) -> Iterator[Item]:
         return itertools.islice(super().__iter__(), len(self))
@@ -96,10 +96,15 @@ def running(trainer: Trainer | None) -> Trainer | None:
     return trainer if trainer and trainer.state.status == TrainerStatus.RUNNING else None
 
 
+def shares_of(trainer: Trainer) -> int:
+    """A step's batch is parted among the ranks, and again among the batches that accumulate."""
+    return trainer.world_size * trainer.accumulate_grad_batches
+
+
 def training_loader(
     draw: Callable[[int, int, int], Item], trainer: Trainer, length: int
 ) -> Steps[Item]:
-    """`draw` gets the step, the rank and the number of ranks. An epoch has `length` steps."""
+    """`draw` gets the step, a share and the number of shares. An epoch has `length` steps."""
     counts_epochs = trainer.max_steps < 0 or trainer.check_val_every_n_epoch
     return Epoch(draw, trainer, length) if counts_epochs else Steps(draw, trainer)
 

@@ -25,7 +25,9 @@ from twincaps.training.datamodule import CouplesDataModule
 from twincaps.training.loaders import Share
 from twincaps.training.objectives import (
     Loss,
+    Miner,
     keeps_classes,
+    mined,
     needs_groups,
     objective_of,
     on_couples,
@@ -144,6 +146,7 @@ class SiameseModule(_Module):
 
     With none, it is `softmax`, or `bce` for couples that stand alone, as a DataLoader's do.
     `optimizer` makes one from parameter groups, and `scheduler` makes one from the optimiser.
+    `miner` picks the couples that a loss on embeddings counts.
     `trust` lets `load_from_checkpoint` build classes from outside twincaps.
     """
 
@@ -154,14 +157,25 @@ class SiameseModule(_Module):
         optimizer: OptimizerFactory = DEFAULT_OPTIMIZER,
         scheduler: SchedulerFactory = one_cycle,
         trust: bool = False,
+        miner: Miner | Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(model, optimizer, scheduler, trust)
         if isinstance(loss, Mapping):
             raise not_stored("loss", loss["name"])
+        if isinstance(miner, Mapping):
+            raise not_stored("miner", miner["name"])
         self.loss, self._objective = objective_of("softmax" if loss is None else loss)
         self._is_default_loss, self._needs_groups = loss is None, needs_groups(loss or "softmax")
         self.model.classes, self.keeps_classes = [], keeps_classes(loss or "softmax")
         self.saved_arguments["loss"] = {"name": name_of(loss)} if callable(loss) else loss
+        self.miner = miner
+        if miner is not None:
+            self.saved_arguments["miner"] = {"name": name_of(miner)}
+            if self._objective is not on_embeddings:
+                raise UsageError(
+                    "A miner picks from embeddings and labels, and this loss takes logits. Use a "
+                    "loss of pytorch-metric-learning, such as TripletMarginLoss."
+                )
         if self._objective is on_embeddings:
             if isinstance(self.model.head, AbsoluteDifference | VectorDifference):
                 raise UsageError(
@@ -185,7 +199,8 @@ class SiameseModule(_Module):
                     'stand alone. Use loss="bce", or Dense couples.'
                 )
             return on_couples(losses.binary_cross_entropy, self.model.head, embeddings, batch)
-        return self._objective(self.loss, self.model.head, embeddings, batch)
+        loss = self.loss if self.miner is None else mined(self.loss, self.miner)
+        return self._objective(loss, self.model.head, embeddings, batch)
 
     def judge(self, embeddings: Tensor, held_out: HeldOut) -> dict[str, float]:
         scorer = ModelScorer(self.model, [embeddings])

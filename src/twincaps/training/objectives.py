@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from twincaps.data.batches.batch import Batch, sides
 from twincaps.errors import UsageError
 from twincaps.models import losses
-from twincaps.models.heads import Head
+from twincaps.models.heads import score_parts
 
 Loss = str | Callable[..., Tensor]
+Miner = Callable[[Tensor, Tensor], object]
 # The loss, the head, the embeddings as (groups, images, size), and their batch.
 Objective = Callable[[Callable[..., Tensor], nn.Module, Tensor, Batch], Tensor]
 
@@ -43,11 +44,16 @@ def keeps_classes(loss: Loss) -> bool:
     return hasattr(loss, "num_classes") or (isinstance(loss, nn.Module) and bool(loss.state_dict()))
 
 
+def mined(loss: Callable[..., Tensor], miner: Miner) -> Callable[..., Tensor]:
+    """As pytorch-metric-learning has it: the miner picks the couples or triplets that count."""
+    return lambda embeddings, labels: loss(embeddings, labels, miner(embeddings, labels))
+
+
 def on_couples(
     loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
 ) -> Tensor:
     similar, different = batch.similar, batch.different
-    parts = _parts(head, *sides(embeddings))
+    parts = score_parts(head, *sides(embeddings))
     return torch.stack([loss(part, similar, different) for part in parts]).sum()
 
 
@@ -55,8 +61,12 @@ def on_prototypes(
     loss: Callable[..., Tensor], head: nn.Module, embeddings: Tensor, batch: Batch
 ) -> Tensor:
     by_class = embeddings.unflatten(1, (batch.classes, -1))
-    prototypes, queries = by_class[:, :, : batch.shots].mean(2), by_class[:, :, batch.shots :]
-    parts = _parts(head, queries.flatten(1, 2), prototypes)
+    references, queries = by_class[:, :, : batch.shots], by_class[:, :, batch.shots :]
+    if getattr(head, "attends_to_shots", False):
+        parts = score_parts(head, queries.flatten(1, 2), references.flatten(1, 2))
+        parts = [part.unflatten(-1, (batch.classes, -1)).logsumexp(-1) for part in parts]
+    else:
+        parts = score_parts(head, queries.flatten(1, 2), references.mean(2))
     return torch.stack([loss(part.unflatten(1, queries.shape[1:3])) for part in parts]).sum()
 
 
@@ -66,8 +76,3 @@ def on_embeddings(
     """Group by group, since each group's classes are turned and spliced in their own way."""
     groups = zip(embeddings.float(), batch.labels, strict=True)
     return torch.stack([loss(own, labels) for own, labels in groups]).mean()
-
-
-def _parts(head: nn.Module, left: Tensor, right: Tensor) -> list[Tensor]:
-    parts = head.parts(left, right) if isinstance(head, Head) else [head(left, right)]
-    return [part.float() for part in parts]

@@ -42,7 +42,7 @@ REFUSED = {
         "reload_dataloaders_every_n_epochs": "a batch depends on its step alone, so there are no "
         "epochs. Set trainer.max_steps",
         "fast_dev_run": "it would leave out the checkpoints and the evaluation. Use debug=fast",
-        "accumulate_grad_batches use_distributed_sampler": "`couples` defines a step's batch, the "
+        "use_distributed_sampler": "`couples` defines a step's batch, the "
         "same on any number of devices. Set couples.groups or couples.batch_size",
         "val_check_interval check_val_every_n_epoch limit_val_batches num_sanity_val_steps": "a "
         "resumed run must validate at the same steps, on the same images. Set "
@@ -77,6 +77,7 @@ class TrainerSettings:
     num_nodes: int = 1
     precision: str = "auto"
     compile: bool = False
+    accumulate_grad_batches: int = 1
     flags: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -89,7 +90,7 @@ class TrainerSettings:
                 raise UsageError(
                     f"trainer.{key} is {getattr(self, key)}. Use one of {', '.join(allowed)}."
                 )
-        for key in ("max_steps", "validations", "num_nodes", "devices"):
+        for key in ("max_steps", "validations", "num_nodes", "devices", "accumulate_grad_batches"):
             value, least = getattr(self, key), int(key != "max_steps")
             if (key, value) != ("devices", "auto") and (type(value) is not int or value < least):
                 hint = " CUDA_VISIBLE_DEVICES chooses among GPUs." * (key == "devices")
@@ -150,6 +151,7 @@ class TrainerSettings:
             "sync_batchnorm": self.ranks > 1 and self.device.type == "cuda",
             "precision": fastest if self.precision == "auto" else self.precision,
             "max_steps": self.max_steps,
+            "accumulate_grad_batches": self.accumulate_grad_batches,
             "log_every_n_steps": max(1, min(LOG_EVERY_STEPS, self.max_steps // FEWEST_LOGS)),
             "enable_progress_bar": False,
             "enable_model_summary": False,

@@ -197,7 +197,7 @@ def test_the_page_asks_its_device_for_no_doubles(tab):
         def cpu(self):
             return self.as_subclass(torch.Tensor)
 
-    model = tab.client.app.trained.manuscript.model
+    model = tab.client.app.state.manuscript.model
     weights = {name: own.as_subclass(OnDevice) for name, own in model.state_dict().items()}
     model.state_dict = lambda: weights
     tab.add_font("abot")

@@ -14,7 +14,7 @@ from twincaps.books.layout.dataset import Layouts, training_crop
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.lines import LinedPage
 from twincaps.errors import UsageError
-from twincaps.training.loaders import Loader, Steps, own_rank, running, training_loader
+from twincaps.training.loaders import Loader, Steps, own_rank, running, shares_of, training_loader
 from twincaps.training.scheduled import (
     DEFAULT_OPTIMIZER,
     SCORE,
@@ -80,10 +80,10 @@ class LayoutDataModule(LightningDataModule):
         length = -(-len(self.pages["train"]) // self.images_a_step)
         if not (trainer := running(self.trainer)):
             return Loader(lambda step: self.crops(step, *own_rank()), length)
-        if self.images_a_step % trainer.world_size:
+        if self.images_a_step % (shares := shares_of(trainer)):
             raise UsageError(
-                f"{trainer.world_size} processes cannot share {self.images_a_step} crops evenly. "
-                "Set data.batches.crops to a multiple of them."
+                f"{self.images_a_step} crops cannot be shared out evenly in {shares} parts. "
+                "Set data.batches.crops to a multiple of that."
             )
         return training_loader(self.crops, trainer, length)
 

@@ -184,7 +184,7 @@ def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Rea
 
 
 def _matcher(description: dict[str, Any], tensors: dict[str, Tensor]) -> Matcher:
-    model, references = restored_model(description, _under("matcher", tensors), trust=False)
+    model, references, _ = restored_model(description, _under("matcher", tensors), trust=False)
     if not references:
         raise ValueError("its parts do not match")
     return Matcher(model, references)

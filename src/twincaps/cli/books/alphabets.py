@@ -46,7 +46,7 @@ def discover(arguments: Namespace) -> None:
     paths, symbols, failed = page_paths(arguments.pages), [], 0
     source = Provenance("discover", arguments.pages, contents(pictures_of(paths)))
     folder = ReferenceFolder(arguments, source, paths)
-    model, _ = opened(arguments.model, arguments)
+    model = opened(arguments.model, arguments).model
 
     segmenter = Segmenter.load(arguments.line_finder, arguments.device, arguments.direction)
 

@@ -30,7 +30,7 @@ def serve(arguments: Namespace) -> None:
 
     from twincaps.books.web.app import application
 
-    model, references = opened(arguments.model, arguments)
+    model, references, _ = opened(arguments.model, arguments)
     finder = load_network(LineFinder, arguments.line_finder).to(model.device)
     load_network(LineReader, arguments.line_reader)  # so that a bad one is refused now
     if references:

@@ -85,7 +85,7 @@ class Augmentation:
             images = self._spliced(images, dice["cut"][:, :, :1])
         poses = self._poses(dice, drawing)
         if drawing and (self.fragments or self.neighbours or self.dots or self.elongate):
-            images, poses = self._relatives(images, poses, dice)
+            images, poses = self._hard_negatives(images, poses, dice)
         grid = affine_grid(poses, *size)
         if self.warp:
             bends = smooth_fields(dice["warp"], 2, *size).permute(0, 2, 3, 1)
@@ -93,7 +93,7 @@ class Augmentation:
         images = sampled(images.flatten(0, 2), grid, "zeros" if drawing else "reflection")
         return self._inked(images, dice) if drawing else self._lit(images, dice)
 
-    def _relatives(
+    def _hard_negatives(
         self, drawings: Tensor, poses: Tensor, dice: dict[str, Tensor]
     ) -> tuple[Tensor, Tensor]:
         """Canvases with the new classes, and the poses that frame their ink afresh."""

@@ -40,6 +40,21 @@ def read_manifest(file: Path) -> list[Entry]:
     return entries
 
 
+def read_split_lists(folder: Path) -> list[Entry]:
+    """miniImageNet's layout: images/ beside train.csv, val.csv and test.csv. Else nothing."""
+    entries = []
+    for file in sorted(folder.glob("*.[cC][sS][vV]")) if (folder / "images").is_dir() else []:
+        if (split := file.stem.lower()) in SPLIT_NAMES:
+            if (rows := read_table(file, ("filename", "label"), ())) is None:
+                raise TwincapsError(f"{file} has no header. Start it with the line filename,label.")
+            for line, row in rows:
+                path = row["filename"] and str(Path("images", row["filename"]))
+                entries.append(
+                    _entry(file, line, row | {"path": path, "group": "", "split": split})
+                )
+    return entries
+
+
 def _entry(file: Path, line: int, row: dict[str, str]) -> Entry:
     where = f"{file}, line {line}"
     path, label, group, split = (row[name] for name in COLUMNS)

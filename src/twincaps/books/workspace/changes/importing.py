@@ -14,7 +14,7 @@ from twincaps.books.writing.glyphs import Glyph
 from twincaps.errors import ImageError, TwincapsError
 from twincaps.images.decoding import encoded
 from twincaps.images.planes import bounds
-from twincaps.models.model_file import load_with_references
+from twincaps.models.model_file import load_contents
 from twincaps.models.references import References
 
 LARGEST = 1000  # pixels: of a picture that is drawn again from what an alphabet keeps of it
@@ -28,7 +28,7 @@ class Importer:
         with as_file("the file", file) as path:
             if is_reader(path):
                 return self._add_reader(name, file, load_reader(path))
-            model, references = load_with_references(path, trust=False)
+            model, references, _ = load_contents(path, trust=False)
         if not references or model.preparation.kind != "ink":
             raise TwincapsError("it holds no alphabet. Give one that was exported or enrolled.")
         meanings = {label: references.meanings.get(label, "") for label in references.labels}
