@@ -4,7 +4,7 @@ python -m benchmarks.adapting FOLDER... [--model FILE] [--pools N...]
 
 A class's first picture is its reference, its odd ones are the pool, and the rest are the test.
 In the uneven pool, a fifth of the classes have no reference, and so are unknown symbols. The others
-keep from none to all of their pictures. --pools only times shaken copies of the first folder's pool.
+keep from none to all of their pictures. --pools only times shaken copies of the first one's pool.
 """
 
 import argparse

@@ -1,5 +1,6 @@
-"""A loss and a callback from outside twincaps."""
+"""A loss, a callback and a few-shot classifier from outside twincaps."""
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
@@ -33,3 +34,8 @@ class Records(Callback):
         if score > self.best:
             self.best = score
             trainer.print(f"A record at step {trainer.global_step}: {score:.1%}")
+
+
+def nearest_median(references: Tensor, queries: Tensor) -> Tensor:
+    """A few-shot classifier. One odd reference hardly moves its class's median."""
+    return -torch.cdist(queries, references.median(2).values)

@@ -53,10 +53,11 @@ def test_a_folder_with_no_model_is_named():
 @pytest.mark.parametrize("name", ["test_resnet", "test_vit"])
 def test_a_timm_model_gives_its_own_features_and_trains(name):
     timm = pytest.importorskip("timm")
-    model, images = timm.create_model(name, num_classes=0).eval(), torch.rand(2, 3, 160, 160)
+    model, images = timm.create_model(name).eval(), torch.rand(2, 3, 160, 160)
     timm.models._hub.save_for_hf(model, "hub", safe_serialization=True)
     mean, std = (torch.tensor(model.pretrained_cfg[x]).view(3, 1, 1) for x in ("mean", "std"))
     found = Backbone("hub", height=160, width=160).eval()(images)
+    model.reset_classifier(0)
     torch.testing.assert_close(found, model((images - mean) / std))
     call(*JOB[:3], "model.height=160", "model.width=160", *SHORT, "trainer.max_steps=1").succeeded()
     shutil.rmtree("hub")

@@ -52,7 +52,7 @@ def test_every_documented_key_exists():
     variants += [
         ["experiment=as_published"],
     ]
-    variants += [["model=backbone"], ["model=protonet", "data=omniglot_vinyals"]]
+    variants += [["model=backbone"], ["model=protonet", "data=omniglot_vinyals"], ["data=dataset"]]
     configs = [OmegaConf.create(config_of(*overrides)) for overrides in variants]
     text = (ROOT / "docs/configuration.md").read_text().split("## Keys")[1].split("\n## ")[0]
     rows = re.findall(r"^\| (`.*?) \|", text, re.M)

@@ -10,7 +10,13 @@ from tests.support.manual import check_commands_are_documented
 from twincaps import Recognizer
 
 MANUAL = (ROOT / "docs/interface.md").read_text()
-MODULES = ["twincaps", "twincaps.data", "twincaps.models", "twincaps.training"]
+MODULES = [
+    "twincaps",
+    "twincaps.data",
+    "twincaps.models",
+    "twincaps.training",
+    "twincaps.classifiers",
+]
 
 
 @pytest.mark.parametrize("name", MODULES)

@@ -36,7 +36,10 @@ def cut_short(arguments):
         extra += [] if "trainer.max_steps=0" in text else SHORT[:2]
     if "task=" in text:
         return [*arguments, *SHORT[:2], *FEW_GLYPHS]
-    if "experiment=table" in text:
+    if "evaluation=episodes" in text:
+        extra += ["evaluation.ways=3", "evaluation.episodes=4"]
+        extra += ["seed=0", "model=perceptron,relationnet"] * ("seed=" in text)
+    elif "experiment=table" in text:
         extra += ["model=stacked", "seed=0", "couples.batch_size=4", "evaluation.baselines=[]"]
     elif arguments[0] == "train":
         extra += ["couples.classes=3", "evaluation.protocols=[verification,within]"]
@@ -78,6 +81,7 @@ def run_guide(page, run_line):
     """`run_line` gets each command's words. This returns all that they printed."""
     shutil.copytree(ROOT / "examples", "examples")
     class_folders("mine", classes=12, images=6)
+    class_folders("birds", 5, 2, first=20), class_folders("runes", 5, 2, first=30)
     Path("mine.csv").write_text(
         "path,label\n" + "".join(f"{p},{p.parent.name}\n" for p in Path("mine").glob("*/*"))
     )

@@ -36,9 +36,8 @@ def train(config: Config, folder: Path) -> None:
         trainer = new_trainer(
             settings, task.seed, checkpoints, callbacks, loggers.for_lightning(task.as_used)
         )
-        log.info(
-            f"Training {task.description}, for {settings.max_steps:,} steps on {settings.device}."
-        )
+        if steps := settings.max_steps:
+            log.info(f"Training {task.description}, for {steps:,} steps on {settings.device}.")
         with checkpoints.resuming(trainer, module) as last:
             trainer.fit(module, data, ckpt_path=last, weights_only=True)
         if settings.leads:
@@ -47,7 +46,8 @@ def train(config: Config, folder: Path) -> None:
             findings = task.evaluate()
             findings.about |= record | {"sources": sources}
             finish(findings, config, folder, settings.device, loggers)
-            print(task.follow_up)
+    if settings.leads:
+        print(task.follow_up)
 
 
 def run_job(folder: Path, alone: bool = False) -> None:

@@ -36,8 +36,8 @@ MAX_REFERENCES = 5000
 BLOCK, BLOCK_FOR_A_CLASS = 1000, 5
 MOST_JOINING = 32  # pictures for each class
 # Chosen on Javanese, the Borg cipher and oracle bones.
-ROUNDS, STEPS, CLASSES_A_STEP, RATE = 3, 25, 32, 2e-4
-WARPS = Augmentation(degrees=20, stretch=0.3, shift=0.03, thicken=0.3, warp=0.1)
+ROUNDS, STEPS, CLASSES_A_STEP, RATE = 5, 30, 32, 2e-4
+WARPS = Augmentation(degrees=20, stretch=0.3, shift=0.03, thicken=0.3, warp=0.15)
 
 
 def adapted(
@@ -159,7 +159,8 @@ def _fine_tuned(model: Siamese, pixels: Pixels, known: Tensor) -> Siamese:
         if step % STEPS == 0:
             with fast_precision(model.device):
                 embeddings = tuned.embed([pixels])
-            odds = torch.cat([known, _shares(model, embeddings, known)]).square().T.cpu()
+            shares = torch.cat([known, _shares(model, embeddings, known)]).T.cpu()
+            odds = shares.square() * (shares == shares.amax(0))
         classes = odds.sum(1).multinomial(min(len(odds), CLASSES_A_STEP), generator=random)
         drawn = odds[classes].multinomial(2, replacement=True, generator=random)[None]
         noise = draw_noise(tuple(drawn.shape), 0, step).to(model.device)

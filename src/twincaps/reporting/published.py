@@ -19,6 +19,7 @@ FEW_SHOT = {
     for name, figures in {
         "Matching Networks (Vinyals et al. 2016)": (98.1, 98.9, 93.8, 98.5),
         "Prototypical Networks (Snell et al. 2017)": (98.8, 99.7, 96.0, 98.9),
+        "Relation Networks (Sung et al. 2018)": (99.6, 99.8, 97.6, 99.1),
         "MAML (Finn et al. 2017)": (98.7, 99.9, 95.8, 98.9),
     }.items()
 }

@@ -15,7 +15,7 @@ IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.2
 
 
 class Backbone(nn.Module):
-    """The embedding is the class token, or else the mean of the last maps or tokens.
+    """The embedding is the class token, the mean of the last maps or tokens, or timm's own.
 
     The model file fills in `architecture`, `mean` and `std`, and with them nothing is fetched.
     """
@@ -46,6 +46,7 @@ class Backbone(nn.Module):
         wanted = inspect.signature(self.network.forward).parameters
         if "pixel_values" not in wanted:
             raise TwincapsError(f"{name} is not an image model. Try facebook/dinov2-small.")
+        self._is_timms = whole.config.model_type == "timm_wrapper"
         self._options = dict.fromkeys({"interpolate_pos_encoding"} & set(wanted), True)
         names = " ".join(dict(self.network.named_parameters()))
         self._has_class_token = "cls_token" in names or "class_embedding" in names
@@ -55,7 +56,10 @@ class Backbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         pixels = (images - self.mean) / self.std
-        last: Tensor = self.network(pixel_values=pixels, **self._options).last_hidden_state
+        found = self.network(pixel_values=pixels, **self._options)
+        if self._is_timms:  # each of its models knows its own pooling
+            return found.pooler_output.flatten(1)
+        last: Tensor = found.last_hidden_state
         if last.ndim == 4:
             return last.mean((2, 3))
         return last[:, 0] if self._has_class_token else last.mean(1)
@@ -91,6 +95,8 @@ def _fetched(name: str) -> tuple[Any, Mapping[str, Any]]:
             f"Cannot load the backbone {name}: {str(error).strip().splitlines()[0]} Set "
             "model.encoder.name to an image model on the hub, or to a folder that holds one."
         ) from error
+    if own := getattr(model.config, "pretrained_cfg", None):  # timm's
+        return model, {"image_mean": own["mean"], "image_std": own["std"]}
     try:
         return model, IMAGENET | transformers.ImageProcessingMixin.get_image_processor_dict(name)[0]
     except OSError:  # it has no preprocessor_config.json
@@ -102,5 +108,7 @@ def _rebuilt(architecture: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
 
     # An attention kernel can be named by a repository of code, which a model file may not do.
     plain = {k: v for k, v in architecture.items() if "implementation" not in k and k != "auto_map"}
+    if ":" in plain.get("architecture", "") or "checkpoint_path" in (plain.get("model_args") or {}):
+        raise ValueError("its timm model names another file")
     config = transformers.AutoConfig.for_model(**plain)
     return transformers.AutoModel.from_config(config, trust_remote_code=False), IMAGENET
