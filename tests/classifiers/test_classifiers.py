@@ -88,7 +88,8 @@ def plain_propagation(references, queries):
         last = labels / labels.sum(0)
         for i in range(len(points) - len(queries), len(points)):
             votes = sum(np.exp(points[i] @ points[j] - hubs[j] / 2) * last[j] for j in others[i])
-            labels[i] = (labels[i] + softmax(np.log(votes) / 0.7)) / 2
+            votes /= sum(np.exp(points[i] @ points[j] - hubs[j] / 2) for j in others[i])
+            labels[i] = (labels[i] + votes / (votes.sum() + 0.01)) / 2
     return labels[-len(queries) :]
 
 

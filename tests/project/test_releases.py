@@ -176,3 +176,10 @@ def test_a_stopped_job_of_a_sweep_goes_on_after_an_upgrade_changed_its_code():
 def test_preparation_4_gives_the_same_pixels():
     pixels = Preparation("ink", 16, 16, 4).stacked([AWKWARD / "box.png", PICTURES / "squares.png"])
     np.testing.assert_allclose(pixels.astype(int), np.load(PICTURES / "v4.npz")["ink"], atol=1)
+
+
+def test_adapted_references_3_give_the_same_scores():
+    recognizer = Recognizer.load(MODELS / "v3/adapted.safetensors")
+    (found,) = recognizer.predict(PICTURES / "shadow.jpg")
+    expected = json.loads((MODELS / "v3/scores.json").read_text())
+    assert {each.label: each.score for each in found.ranked} == pytest.approx(expected, abs=1e-2)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 # Chosen on Javanese, the Borg cipher and oracle bones, with even and uneven pools.
-ROUNDS, TEMPERATURE, REFERENCE_WEIGHT = 5, 0.7, 2.0
+ROUNDS, REFERENCE_WEIGHT, NO_CLASS = 5, 2.0, 0.01
 HUB_NEIGHBOURS, HUB_SHARE = 8, 0.5
 
 
@@ -21,17 +21,18 @@ def spread_labels(scores: Tensor, known: Tensor) -> Tensor:
     `scores` are logits, (..., images, images). The first images are `known`: (known, classes).
     In each round an image takes the labels of those like it, in proportion to their odds. A class
     counts by its mean, so that a large one does not swallow the others, nor is any made to fill.
+    An image that hardly any label reaches may be of no class, so its shares add up to less than 1.
     """
     scores = scores.maximum(scores.mT)  # a short list may have a couple one way round only
     scores.diagonal(dim1=-2, dim2=-1).fill_(-torch.inf)
     hubs = hubness(scores.topk(min(HUB_NEIGHBOURS, scores.shape[-1] - 1)).values)
-    odds = (scores - hubs[..., None, :])[..., len(known) :, :].softmax(-1)
+    odds = (scores - hubs[..., None, :])[..., len(known) :, :].softmax(-1).clamp(min=1e-30)
     given = REFERENCE_WEIGHT * known.expand(*scores.shape[:-2], -1, -1)
     shares = scores.new_zeros(*odds.shape[:-1], known.shape[1])
     for _ in range(ROUNDS):
         members = torch.cat([given, shares], -2)
         means = odds @ (members / members.sum(-2, keepdim=True))
-        shares = shares.lerp((means.clamp(min=1e-37).log() / TEMPERATURE).softmax(-1), 0.5)
+        shares = shares.lerp(means / (means.sum(-1, keepdim=True) + NO_CLASS), 0.5)
     return shares
 
 

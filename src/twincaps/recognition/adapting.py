@@ -37,6 +37,7 @@ BLOCK, BLOCK_FOR_A_CLASS = 1000, 5
 MOST_JOINING = 32  # pictures for each class
 # Chosen on Javanese, the Borg cipher and oracle bones.
 ROUNDS, STEPS, CLASSES_A_STEP, RATE = 5, 30, 32, 2e-4
+KEPT = 0.4  # of the starting weights, which steadies it when many labels are wrong
 WARPS = Augmentation(degrees=20, stretch=0.3, shift=0.03, thicken=0.3, warp=0.15)
 
 
@@ -176,4 +177,6 @@ def _fine_tuned(model: Siamese, pixels: Pixels, known: Tensor) -> Siamese:
         torch.stack([losses.softmax(part, *kinds) for part in parts]).sum().backward()
         optimizer.step()
         optimizer.zero_grad()
+    for new, old in zip(tuned.encoder.parameters(), model.encoder.parameters(), strict=True):
+        new.data.lerp_(old.data, KEPT)
     return tuned

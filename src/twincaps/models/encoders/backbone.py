@@ -87,8 +87,11 @@ def _fetched(name: str) -> tuple[Any, Mapping[str, Any]]:
 
     transformers.logging.disable_progress_bar()
     try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        # timm saves this, and transformers then gives it a second time.
+        (getattr(config, "model_args", None) or {}).pop("num_classes", None)
         model = transformers.AutoModel.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=False
+            name, config=config, dtype=torch.float32, trust_remote_code=False
         )
     except (OSError, ValueError, ImportError) as error:
         raise TwincapsError(
