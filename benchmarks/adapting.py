@@ -9,12 +9,14 @@ keep from none to all of their pictures. --pools only times shaken copies of the
 
 import argparse
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from twincaps import Recognizer
+from twincaps import Prediction, Recognizer, TwincapsError
 from twincaps.images.decoding import decode
 from twincaps.images.listing import images_by_class
 
@@ -30,6 +32,13 @@ def enrolled(model: str | None, classes: Classes) -> Recognizer:
     return recognizer
 
 
+def answers(recognizer: Recognizer, pictures: list[Path]) -> Iterator[Prediction]:
+    """A picture that cannot be read is left out of the test."""
+    for picture in pictures:
+        with suppress(TwincapsError):
+            yield from recognizer.predict(picture, top=1)
+
+
 def figures(model: str | None, known: Classes, unknown: Classes, sizes: list[int]) -> np.ndarray:
     """Before and after: accuracy by class, accuracy weighted as the pool is, and false accepts."""
     recognizer, found = enrolled(model, known), []
@@ -41,12 +50,10 @@ def figures(model: str | None, known: Classes, unknown: Classes, sizes: list[int
             recognizer.adapt(pool)
         seconds = time.perf_counter() - start
         right = [
-            np.mean([each.label == str(label) for each in recognizer.predict(own[2::2], top=1)])
+            np.mean([each.label == str(label) for each in answers(recognizer, own[2::2])])
             for label, own in enumerate(known)
         ]
-        accepted = [
-            x.known for x in recognizer.predict([x for own in unknown for x in own[2::2]], 1)
-        ]
+        accepted = [each.known for own in unknown for each in answers(recognizer, own[2::2])]
         rates = np.mean(right), np.average(right, weights=sizes), np.mean(accepted or [0])
         found.append([*100 * np.array(rates), seconds])
     return np.array(found).T

@@ -9,14 +9,16 @@ from tests.support import pretend_gpu
 from tests.support.harness import BARE, FEW_GLYPHS, MICRO, call, metrics, twincaps
 from tests.support.makers import MODELS, class_folders, image_set, tiny_model
 from tests.support.parts import HostReads, Interrupt, callback
+from twincaps.classifiers import BUILT_IN
 from twincaps.evaluation.open_set import open_set_answers
 from twincaps.evaluation.scoring import ModelScorer, score_trials
 from twincaps.evaluation.trials import Trials
 from twincaps.models import load_model
+from twincaps.recognition import adapting
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
-SMALLEST = {"koch": 65, "sabour": 33, "protonet": 16}
+SMALLEST = {"koch": 65, "sabour": 33, "protonet": 16, "relationnet": 24}
 
 
 def on_gpu(*arguments):
@@ -36,7 +38,7 @@ def test_the_pretend_gpu_keeps_the_rules():
     twincaps("--version", prepare=breaking_each_rule).succeeded()
 
 
-@pytest.mark.parametrize("model", [*MODELS[:6], "protonet"])
+@pytest.mark.parametrize("model", [*MODELS[:6], "protonet", "relationnet"])
 @pytest.mark.parametrize("trainer", ["gpu", "ddp"])
 def test_a_model_trains_stops_resumes_and_predicts(model, trainer):
     side = SMALLEST.get(model, 24)
@@ -145,3 +147,29 @@ def drawing_many_open_sets():
 
 def test_the_host_does_not_wait_for_each_open_set_or_short_list():
     twincaps("--version", prepare=drawing_many_open_sets).succeeded()
+
+
+def test_every_classifier_and_adapting_run(finished_run):
+    model = finished_run / "model.safetensors"
+    job = (
+        "evaluate",
+        f"model_path={model}",
+        "evaluation.protocols=[episodes]",
+        "evaluation.ways=3",
+    )
+    job += ("evaluation.shots=2", "evaluation.episodes=20", f"evaluation.classifiers={[*BUILT_IN]}")
+    on_gpu(*job, "hydra.run.dir=there").succeeded()
+    call(*job, "hydra.run.dir=here").succeeded()
+    there, here = ([x["accuracy"] for x in metrics(run)["results"]] for run in ("there", "here"))
+    assert there == pytest.approx(here, abs=0.02) and len(here) > 16
+    folder = class_folders("mine", 2, 2)
+    enroll = ("enroll", folder, "a.safetensors", f"--model={model}", "--unlabelled", folder)
+    twincaps(*enroll, prepare=briefly_on_gpu).succeeded()
+    asked = ("predict", "a.safetensors", "mine/c01/0.png", "--json")
+    (ours,), (theirs,) = (way(*asked).succeeded().records for way in (on_gpu, call))
+    assert ours["score"] == pytest.approx(theirs["score"], abs=0.05, rel=1e-2)
+
+
+def briefly_on_gpu():
+    pretend_gpu.install()
+    adapting.STEPS = 1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.images.preparation import Pixels, Preparation
@@ -171,7 +172,7 @@ def mean_probability(scores: Tensor) -> Tensor:
     """Its logit, over the last axis."""
     if scores.shape[-1] == 1:
         return scores[..., 0]
-    return class_scores(scores, scores.new_zeros(scores.shape[-1], dtype=torch.long), 1)[..., 0]
+    return logsigmoid(scores).logsumexp(-1) - logsigmoid(-scores).logsumexp(-1)
 
 
 def class_scores(scores: Tensor, classes: Tensor, count: int) -> Tensor:

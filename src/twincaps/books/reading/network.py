@@ -46,7 +46,6 @@ class LineReader(Network):
     """
 
     name = "line_reader"
-    WIDTH_MULTIPLE = 2 * STRIDE
 
     def __init__(
         self,

@@ -17,7 +17,7 @@ from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents, Layout, Page
 from twincaps.images.planes import Corners
 
-STATES = SURE, DOUBTFUL, UNKNOWN, CONFIRMED = range(4)
+SURE, DOUBTFUL, UNKNOWN, CONFIRMED = range(4)
 STATE_NAMES = "sure", "doubtful", "unknown", "confirmed"
 CANDIDATES = 6
 # `line` is a place in the snapshot's lines. Labels are places in its labels, where 0 is none.
