@@ -63,7 +63,8 @@ def refuse_trained(images: ImageSet, run: Path) -> None:
 def warn_if_lost(source: DataSource, run: Path, preparation: Preparation) -> None:
     """A run of the first release has only a fingerprint of its training images."""
     if isinstance(source, Folder) and not (run / SPLIT).exists() and (run / METRICS).exists():
-        then = Findings.load(run).about.get("train_fingerprint")
+        about = Findings.load(run).about
+        then = about["data"] == "folder" and about.get("train_fingerprint")
         if then and then != source.load("train", preparation).fingerprint:
             log.warning(
                 "Warning: %s is not the data that this run trained on, and the run kept no record "
