@@ -60,8 +60,8 @@ def test_a_file_cannot_run_what_it_names(description):
 
 
 def test_newer_versions_are_refused(description):
-    with pytest.raises(TwincapsError, match=r"version 3.*Upgrade"):
-        load_model(rewritten(description | {"format": 3}))
+    with pytest.raises(TwincapsError, match=r"version 4.*Upgrade"):
+        load_model(rewritten(description | {"format": 4}))
     description["preparation"]["version"] = 5
     with pytest.raises(TwincapsError, match=r"version 5.*Upgrade"):
         load_model(rewritten(description))
