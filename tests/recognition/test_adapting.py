@@ -13,6 +13,7 @@ from twincaps.errors import TwincapsError
 from twincaps.formats.header import stored_architecture
 from twincaps.models import Backbone, Cosine, Siamese, load_model
 from twincaps.recognition import adapting
+from twincaps.recognition.adapting import STEPS
 from twincaps.recognition.recognizer import index_of
 
 QUERIES = [glyph(character, 9) for character in range(6)]
@@ -41,7 +42,7 @@ def scores(recognizer, queries=QUERIES):
 def test_real_digits_are_read_better_from_an_uneven_pool(real_data, monkeypatch):
     from twincaps.data import Mnist
 
-    monkeypatch.setattr(adapting, "STEPS", 8)
+    monkeypatch.setattr(adapting, "STEPS", STEPS)
     samples = Mnist().samples("validation")[:900]
     digits = [[each.read() for each in samples if each.label == str(d)] for d in range(10)]
     recognizer = Recognizer.load()

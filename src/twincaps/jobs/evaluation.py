@@ -67,6 +67,9 @@ def _classifier(given: object) -> object:
     if not isinstance(settings, dict):
         return given
     arguments = {key: value for key, value in settings.items() if key != "name"}
+    # A built-in one has the name of its module, and the colon asks for the function.
+    if (target := str(arguments.get("_target_"))).startswith("twincaps.classifiers."):
+        arguments["_target_"] = ":".join(target.rsplit(".", 1))
     made = function_or_object(arguments, "evaluation.classifiers")
     if "name" in settings:
         made.__name__ = str(settings["name"])
