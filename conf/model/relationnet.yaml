@@ -1,9 +1,9 @@
 # Relation Networks (Sung et al. 2018). It learns by cross-entropy and Muon, which need far fewer
-# episodes than their squared error and Adam. Without jitter, it learns its drawings by heart.
+# episodes than their squared error and Adam.
 defaults:
   - base
   - _self_
-  - needs/jittered_frame@_global_
+  - needs/raw_frame@_global_
   - override /couples@_global_.couples: episodes_small
 
 name: relationnet
