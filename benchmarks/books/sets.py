@@ -15,10 +15,16 @@ from twincaps.books.transcription import Line
 from twincaps.images.listing import image_files
 
 PAGE_SETS = (
-    *("typewriter", "avicenna_column", "kant", "copiale"),
+    *("typewriter", "avicenna_column", "avicenna_two", "kant", "copiale"),
     *("greek", "vatican", "siku", "caroline"),
 )
-LINE_SETS = ("latin_book_hand", "french_cursive")
+LINE_SETS = (
+    "latin_book_hand",
+    "french_cursive",
+    "german_kurrent",
+    "french_hand",
+    "greek_minuscule",
+)
 DIRECTIONS = {"siku": "ttb"}
 
 
@@ -48,15 +54,25 @@ class Score:
     def rate(self) -> float:
         return self.errors / self.symbols
 
+    @property
+    def marks(self) -> str:
+        wrong, right = (self.is_marked[own].mean() for own in (self.is_wrong, ~self.is_wrong))
+        return f"marks on {wrong:.1%} of the wrong and {right:.1%} of the right"
+
+
+def truth_of(page: Path) -> Path:
+    typed = page.with_suffix(".gt.txt")
+    return typed if typed.exists() else page.parents[1] / "truth" / f"{page.stem}.txt"
+
 
 def page_score(page: Path, lines: Sequence[Line], spelling: Spelling) -> Score:
     """As `--truth` counts. A symbol is wrong if the alignment replaces it or drops it."""
-    truth = true_symbols(page.parents[1] / "truth" / f"{page.stem}.txt", spelling)
+    truth = true_symbols(truth_of(page), spelling)
     symbols = [symbol for line in lines for symbol in line.symbols]
     found = [_composed(spelling.texts[each.label] or each.label) for each in symbols]
     edits, is_wrong = Levenshtein.editops(found, truth), np.zeros(len(found), bool)
     is_wrong[[edit.src_pos for edit in edits if edit.tag != "insert"]] = True
-    is_marked = np.array([each.is_doubtful for each in symbols], bool)
+    is_marked = np.array([not each.known for each in symbols], bool)
     return Score(len(edits), len(truth), is_wrong, is_marked)
 
 

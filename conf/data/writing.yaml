@@ -1,11 +1,15 @@
-# Lines composed from drawings and fonts, for experiment=line_reader.
+# Real and composed lines, for experiment=line_reader.
 name: writing
 _target_: twincaps.books.Alphabets
+path: null  # a folder with the typed lines of each book in a subfolder
+texts: null  # a folder of .txt files, one for each language, to set in the fonts
 symbols:
   _target_: twincaps.data.Omniglot
 fonts: []  # folders; DejaVu is always there
 batches:
   _target_: twincaps.books.WritingDataModule
-  episodes: 2
-  lines: 10
-  validation_batches: 40
+  typed: 10
+  typeset: 3
+  episodes: 1
+  lines: 4
+  validation_batches: 80

@@ -6,9 +6,10 @@ defaults:
 name: line_reader
 encoder:
   _target_: twincaps.books.LineReader
-  widths: [48, 80, 160]
-  dilations: [1, 2, 4, 1]
-  dimensions: 96
+  widths: [64, 96, 144, 256]
+  dilations: [1, 2]
+  recurrent: 2
+  dimensions: 128
 steps: 20000
 optimizer:
   _target_: twincaps.training.Muon

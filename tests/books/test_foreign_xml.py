@@ -57,9 +57,7 @@ def string(text, left=0, width=0):
 
 
 def learnt_texts(*sources, **options):
-    state = learn(sources, steps=1, **options).state
-    labels = [*state.book.labels, " "]
-    return ["".join(labels[n] for n in line.classes) for line in state.training_set.lines]
+    return sorted(line.text for line in learn(sources, steps=1, **options).state.training_set.typed)
 
 
 def read(path):

@@ -41,7 +41,7 @@ def either(request, letters):
     if request.param == "first reading":
         return letters
     pages = [ODD / case / "page.png" for case in ("small_11px", "upside_down", "red_lines")]
-    return twincaps.learn(letters, pages, steps=60)
+    return twincaps.learn(letters, pages, steps=120)
 
 
 def best_guesses(page):
@@ -115,6 +115,14 @@ def test_a_page_that_cannot_be_read_says_so():
 def test_a_page_in_another_script_than_the_readers_says_so(either):
     (page,) = transcribe(either, printed("жущ фылд юяцш\nэъя бджщ ыюф"))
     assert "doubtful" in page.warnings[0]
+
+
+def test_a_table_is_warned_of_and_two_columns_of_text_are_not():
+    rows = (f"{17 * n:<14}{1784 + n:<14}{305 * n}" for n in range(1, 6))
+    printed("\n".join(rows)).save("numbers.png")
+    for page in ("numbers.png", ODD / "dot_leaders/page.png"):
+        assert "a table" in call("segment", page).succeeded().err
+    assert "a table" not in call("segment", ODD / "two_columns/page.png").succeeded().err
 
 
 def test_ink_that_is_in_no_line_is_reported():

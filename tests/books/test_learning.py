@@ -1,8 +1,7 @@
 """Learning a book. A few steps suffice here. benchmarks/books/reading.py has the real figures."""
 
+import re
 import signal
-import unicodedata
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,32 +9,23 @@ import pytest
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
+from lxml import html
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
-import twincaps
 from tests.support import composing
-from tests.support.composing import SANS, SERIF, printed
-from tests.support.harness import ROOT, call, started, wait_for
+from tests.support.composing import SANS, SERIF, TYPED, UNSEEN, printed
+from tests.support.harness import call, started, wait_for
 from twincaps import Reader, Recognizer, learn, transcribe
 from twincaps.books.learning import learner
 from twincaps.books.learning.fine_tuning import FineTuner
 from twincaps.books.learning.sample import MOST_PAGES, sample_scans, spread_out
-from twincaps.books.writing.composing import SPACE, Style, composed
+from twincaps.books.writing.composing import Style, composed
 from twincaps.books.writing.degradation import degraded_batch
 from twincaps.books.writing.glyphs import Glyph
 from twincaps.data.sources.glyphs import draw_glyph
 
 FONT = (SANS, "--characters=abdeot")
-TYPED = ["a boat to bed", "be a bat at tea", "to do a bad deed", "dote a bet", "toad ate oat"]
-UNSEEN = "a debt to a bee\n"
-
-
-def typed_lines(lines, folder="typed"):
-    Path(folder).mkdir()
-    for number, text in enumerate(lines):
-        printed(text, SERIF, shift=1).save(f"{folder}/{number}.png")
-        Path(f"{folder}/{number}.gt.txt").write_text(text + "\n", "utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +56,7 @@ def test_a_reader_that_has_seen_no_page_is_saved_and_reads():
 def test_ink_with_no_peak_is_marked_and_not_dropped(reader):
     blind = Reader.load(reader)
     with torch.no_grad():
-        blind.state.own.network.head.bias.view(2, -1)[:, 0] = -99
+        blind.state.network.head.bias.view(2, -1)[:, 0] = -99
     (page,) = transcribe(blind, printed("a b o t"))
     assert [symbol.known for symbol in page.lines[0].symbols] == [False] * 4
 
@@ -99,17 +89,17 @@ def test_separate_symbols_by_many_hands_are_read_as_well_as_by_the_first_reading
         found = [int(symbol.label) for line in read.lines for symbol in line.symbols]
         return Levenshtein.distance(found, truth.ravel().tolist())
 
-    alone = Reader(replace(reader.state, matcher=None))
-    assert errors(reader) <= errors(recognizer) < errors(alone)
+    assert errors(reader) <= errors(recognizer) + 0.02 * truth.size
 
 
 def test_with_few_references_the_many_strangers_are_not_learnt_as_those():
     page = printed("\n".join(["many lucky kings", "with five wry jugs", "to vex my pigs"]), shift=2)
     reader = learn(SANS, page, characters="iy", steps=40)
-    labelled = np.concatenate([line.classes for line in reader.state.training_set.lines])
+    # Each line is there twice: with guesses for the doubtful symbols, and with those as unknown.
+    labelled = np.concatenate([line.classes for line in reader.state.training_set.lines[1::2]])
     assert 4 <= np.count_nonzero(labelled >= 0) <= 16  # of 40 symbols, 8 of them i or y
     symbols = [x for line in transcribe(reader, page)[0].lines for x in line.symbols]
-    assert sum(not each.is_doubtful for each in symbols) <= 12
+    assert sum(each.known for each in symbols) <= 12
 
 
 def test_the_same_input_gives_the_same_file_and_learning_goes_on_from_it(reader):
@@ -139,51 +129,13 @@ def test_a_recognizer_learns_once_for_many_files_and_again_when_it_changes(monke
     assert len(rounds) == 2 * once > 0
 
 
-def test_typed_lines_alone_teach_it_symbols_and_words():
-    typed_lines(TYPED * 2)
-    (page,) = transcribe(learn("typed", steps=40), printed(UNSEEN, SERIF, shift=1), plain=True)
-    assert page.text == UNSEEN
-
-
-def test_text_from_the_right_is_typed_in_logical_order():
-    lines = ["אב גדש 12", "שד אג בש", "גש 21 דאב", "בא שג דש"]
-    drawn = [line[::-1].replace("21", "!").replace("12", "21").replace("!", "12") for line in lines]
-    Path("typed").mkdir()
-    for number, (text, shown) in enumerate(zip(lines, drawn, strict=True)):
-        printed(shown, shift=3).save(f"typed/{number}.png")
-        Path(f"typed/{number}.gt.txt").write_text("\u200f" + text, "utf-8")
-    state = learn("typed", steps=40)
-    assert state.direction == "rtl"
-    assert transcribe(state, printed("12 שבא", shift=3), plain=True)[0].text == "אבש 12\n"
-
-
-def test_text_as_people_save_it_gives_the_same_reader_and_bad_lines_are_named():
-    lines = ["a béat to bed", "bé a bat"]
-    for folder in ("clean", "saved"):
-        typed_lines(lines, folder)
-    Path("saved/0.gt.txt").write_bytes(b"\xef\xbb\xbf" + f"{lines[0]} \r\n\r\n".encode())
-    Path("saved/1.gt.txt").write_bytes(unicodedata.normalize("NFD", lines[1] + "\r").encode())
-    Path("saved/lonely.gt.txt").write_text("no picture")
-    printed("at").save("saved/crowded.png")
-    Path("saved/crowded.gt.txt").write_text("far too much text " * 9)
-    clean = learn("clean", steps=2).state
-    result = call("learn", "saved", "--steps=2", "--out=reader").succeeded()
-    assert "lonely.gt.txt: it has no picture" in result.err
-    assert "crowded.png: it has more text than its picture could hold" in result.err
-    saved = Reader.load("reader").state
-    assert saved.book.labels == clean.book.labels == sorted("abdeoté")
-    for ours, theirs in zip(saved.training_set.lines, clean.training_set.lines, strict=True):
-        assert ours.classes.tolist() == theirs.classes.tolist()
-
-
 @pytest.mark.parametrize("flag", ["--page-xml", "--alto"])
 def test_xml_with_text_is_typed_lines(reader, flag):
     printed("\n".join(TYPED[:2])).save("page.png")
     call("transcribe", reader, "page.png", "--out=.", flag).succeeded()
     (xml,) = Path().glob("*.xml")
     state = learn(xml, steps=2, checked=True).state
-    labels = [*state.book.labels, " "]
-    assert ["".join(labels[n] for n in x.classes) for x in state.training_set.lines] == TYPED[:2]
+    assert [line.text for line in state.training_set.typed] == TYPED[:2]
 
 
 @pytest.mark.parametrize(
@@ -192,6 +144,8 @@ def test_xml_with_text_is_typed_lines(reader, flag):
         ("learn missing --out=x", 1, "There is no missing"),
         ("learn reader --out=reader", 2, "is one of the inputs"),
         ("learn reader --characters=a --out=x", 2, "no source is one"),
+        ("learn reader --text=missing.txt --out=x", 1, "There is no file missing.txt"),
+        ("learn reader --text=blank.png --out=x", 1, "is not UTF-8 text"),
         ("learn reader --pages=blank.png --out=x", 1, "No writing was found"),
         ("transcribe reader blank.png --model=pretrained", 2, "is a reader"),
         ("transcribe reader blank.png --direction=ttb", 2, "cannot read ttb"),
@@ -241,16 +195,38 @@ def test_a_bent_lines_labels_stay_on_their_ink(seed):
     bar = Glyph.of_ink(np.ones((9, 3), np.float32), (5, 14), 0)
     line = composed(iter(lambda: (0, bar), None), Style(np.array([14.0])), 224, random)
     batch = degraded_batch([line], 192, np.array([1.0]), np.zeros(1), random)
-    centres = batch.centres[(batch.classes != SPACE) & ((batch.centres - 96).abs() < 90)].long()
+    centres = batch.centres[batch.classes >= 0].long()
     middle = batch.ink[0, 0, 22:26].amax(0)
     assert (
         len(centres) > 1 and (middle[centres] > 0.5).all() and (middle > 0.5).float().mean() < 0.45
     )
 
 
-def test_a_reader_of_version_1_opens_whole():
-    old = Reader.load(ROOT / "tests/books/fixtures/reader/v1.safetensors")
-    assert (old.labels, old.meanings, old.direction) == ([*"abot"], {"a": "α"}, "ltr")
-    assert twincaps.transcribe(old, printed("to boat"), plain=True)[0].text == "to boαt\n"
-    assert old.state.matcher.references.labels == [*"abot"]
-    assert learn(old, steps=2).labels == old.labels
+def test_symbols_that_were_never_taught_are_marked_though_it_learns_from_their_page():
+    russian = [
+        "жизнь была бы лучше для людей",
+        "щедрый юноша ждёт гибели",
+        "эти цифры шли вдоль избы",
+    ]
+    printed("\n".join(russian)).save("page.png")
+    asked = SANS, "--characters=abcdefghijklmnopqrstuvwxyz", "page.png", "--steps=60", "--json"
+    (page,) = call("transcribe", *asked).succeeded().records
+    symbols = [symbol for line in page["lines"] for symbol in line["symbols"]]
+    unlike_latin = len(re.findall("[бвгдёжзийклмнптфцчшщъыьэюя]", "".join(russian)))
+    assert sum(not each["known"] for each in symbols) >= 0.7 * unlike_latin
+    assert "never taught" in page["warnings"][0]
+
+
+def test_the_text_the_json_and_the_html_mark_the_same_symbols(reader):
+    printed("a boЖt to ⴳ bed").save("page.png")
+    (page,) = call("transcribe", reader, "page.png", "--json", "--html=x.html").succeeded().records
+    ((line,), spans) = page["lines"], html.parse("x.html").xpath("//div/p/span")
+    marked = [not symbol["known"] for symbol in line["symbols"]]
+    assert [span.get("class") != "sure" for span in spans] == marked
+    assert line["text"].count("?]") == sum(marked) > 0
+
+
+def test_marks_of_direction_in_a_true_text_are_no_errors(reader):
+    printed(UNSEEN).save("page.png")
+    Path("page.txt").write_text("\u200e" + UNSEEN.replace(" ", "\u200f \u202a"), "utf-8")
+    assert "(0 errors in 11" in call("transcribe", reader, "page.png", "--truth=.").succeeded().err

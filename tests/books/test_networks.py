@@ -9,7 +9,9 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
+from tests.support.composing import SERIF, TYPED, printed, typed_lines
 from tests.support.harness import ROOT, call, metrics, twincaps
+from twincaps import learn, transcribe
 from twincaps.books import LineFinder, LineReader
 from twincaps.books.network import load_network, network_path, save_network
 
@@ -22,9 +24,9 @@ FEW_LINES = (
 )
 
 
-@pytest.mark.parametrize("name", ["line_finder", "line_reader"])
-def test_a_shipped_network_is_small_and_in_half_precision(name):
-    assert (path := network_path(name, None)).stat().st_size < 2e6
+@pytest.mark.parametrize(("name", "most"), [("line_finder", 2e6), ("line_reader", 1e7)])
+def test_a_shipped_network_is_small_and_in_half_precision(name, most):
+    assert (path := network_path(name, None)).stat().st_size < most
     assert {t.dtype for t in load_file(path).values() if t.is_floating_point()} == {torch.float16}
 
 
@@ -43,6 +45,25 @@ def test_the_line_reader_is_swept_and_gets_a_row():
     scores = [metrics(run)["validation_score"] for run in Path("sweep").glob("line_reader-*")]
     assert float(row["validation/accuracy"]) == pytest.approx(sum(scores) / 2, abs=0.05)
     assert (row["model"], row["data"], row["seeds"]) == ("line_reader", "writing", "2")
+
+
+def test_it_is_pretrained_on_typed_lines_and_texts_and_knows_their_characters():
+    for book, lines in {"a": TYPED, "b": ["zz to zzz"] * 2}.items():
+        typed_lines(lines, f"books/{book}")
+    Path("texts").mkdir()
+    Path("texts/hebrew.txt").write_text("אב גדש שד", "utf-8")
+    job = ("train", "experiment=line_reader", *FEW_LINES, "data.path=books", "data.texts=texts")
+    small = "model.encoder.widths=[2,2,4]", "data.batches.typed=2"
+    assert "on 5 real lines" in call(*job, *small, "hydra.run.dir=run").succeeded().err
+    network = load_network(LineReader, "run/model.safetensors")
+    known = network.prototypes_of(torch.tensor([*map(ord, "aאz")])).any(1)
+    assert known.tolist() == [True, True, False]  # the second book is held out
+
+
+def test_the_shipped_network_reads_print_that_nobody_has_taught_it():
+    typed_lines(["the quick brown fox", "jumps over a lazy dog"])
+    (page,) = transcribe(learn("typed", steps=1), printed("seven wizards", SERIF), plain=True)
+    assert page.text.replace(" ", "") == "sevenwizards\n"
 
 
 def test_init_supplies_the_networks_widths():

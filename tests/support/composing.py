@@ -8,6 +8,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 FONTS = Path(matplotlib.get_data_path(), "fonts/ttf")
 SANS, SERIF = FONTS / "DejaVuSans.ttf", FONTS / "DejaVuSerif.ttf"
+TYPED = ["a boat to bed", "be a bat at tea", "to do a bad deed", "dote a bet", "toad ate oat"]
+UNSEEN = "a debt to a bee\n"
 
 
 def trimmed(picture):
@@ -28,6 +30,13 @@ def printed(text, font=SANS, size=40, shift=0):
             )
             x += face.getlength(character) + shift
     return page
+
+
+def typed_lines(lines, folder="typed"):
+    Path(folder).mkdir(parents=True)
+    for number, text in enumerate(lines):
+        printed(text, SERIF, shift=1).save(f"{folder}/{number}.png")
+        Path(f"{folder}/{number}.gt.txt").write_text(text + "\n", "utf-8")
 
 
 def own_crop(character, font=SANS, size=40):

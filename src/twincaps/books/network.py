@@ -13,14 +13,14 @@ from twincaps.formats.shipped import SHIPPED
 from twincaps.formats.tensors import read_checked, stored_weights, with_checksum
 from twincaps.models.model_file import MALFORMED
 
-FORMAT = 1
 WEIGHTS = Path(__file__).with_name("weights")
 
 
 class Network(nn.Module):
-    """`architecture` has its constructor's arguments."""
+    """`architecture` has its constructor's arguments, and `version` is that of its file."""
 
     name: ClassVar[str]
+    version: ClassVar[int] = 1
     architecture: dict[str, Any]
 
 
@@ -28,7 +28,7 @@ Kind = TypeVar("Kind", bound=Network)
 
 
 def save_network(model: Network, path: PathLike, half: bool = False) -> None:
-    description = {"format": FORMAT, **model.architecture}
+    description = {"format": model.version, **model.architecture}
     content = with_checksum(stored_weights(model, half), f"twincaps_{model.name}", description)
     write_whole(path, content)
 
@@ -40,7 +40,7 @@ def load_network(kind: type[Kind], path: PathLike | None = None) -> Kind:
     if not path.is_file():
         raise TwincapsError(f"There is no file {path}. {advice}")
     try:
-        description, weights = read_checked(path, f"twincaps_{kind.name}", FORMAT)
+        description, weights = read_checked(path, f"twincaps_{kind.name}", kind.version)
         del description["format"]
         return network_of(kind, description, weights)
     except (SafetensorError, OSError, *MALFORMED) as error:

@@ -114,12 +114,12 @@ class PageReader:
 
 
 def _doubts(lines: list[Line]) -> list[str]:
-    doubtful = [symbol.is_doubtful for line in lines for symbol in line.symbols]
+    doubtful = [not symbol.known for line in lines for symbol in line.symbols]
     if not doubtful:
         return ["No symbols were found in its lines."]
-    if 2 * sum(doubtful) <= len(doubtful):
+    if 3 * sum(doubtful) <= len(doubtful):
         return []
     return [
-        f"{sum(doubtful) / len(doubtful):.0%} of the symbols are doubtful. The references may be "
-        "of another script or hand, the writing joined up, or the direction wrong."
+        f"{sum(doubtful) / len(doubtful):.0%} of the symbols are doubtful. The page may have "
+        "symbols that were never taught, another script or hand, or another direction."
     ]

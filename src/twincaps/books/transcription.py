@@ -7,8 +7,6 @@ from twincaps.images.planes import Corners
 
 Points = list[tuple[int, int]]
 
-SURE = 0.8
-
 
 @dataclass(frozen=True)
 class Symbol:
@@ -21,10 +19,6 @@ class Symbol:
     known: bool
     space_before: bool
     text: str
-
-    @property
-    def is_doubtful(self) -> bool:
-        return not self.known or self.probability < SURE
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,8 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], name
 
 
-def image_files(folder: Path) -> Iterator[Path]:
-    """Every image below `folder`, in natural order. A warning names what cannot be read."""
-    if not folder.is_dir():
-        raise TwincapsError(f"There is no folder {folder}. Check the path.")
-    passed_over, dangling = [], []
+def files_below(folder: Path) -> Iterator[Path]:
+    """In natural order, through links, and without the hidden ones."""
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
         above = {path.resolve() for path in (here, *here.parents)} if folders else set()
@@ -43,14 +40,21 @@ def image_files(folder: Path) -> Iterator[Path]:
             for name in sorted(folders, key=natural_order)
             if not is_hidden(name) and (here / name).resolve() not in above
         ]
-        names.sort(key=natural_order)
-        for path in (here / name for name in names if not is_hidden(name)):
-            if path.suffix.lower() in SUFFIXES:
-                yield path
-            elif not path.exists():
-                dangling.append(str(path))
-            elif path.suffix.lower() not in COMPANIONS:
-                passed_over.append(str(path))
+        yield from (here / name for name in sorted(names, key=natural_order) if not is_hidden(name))
+
+
+def image_files(folder: Path) -> Iterator[Path]:
+    """Every image below `folder`, in natural order. A warning names what cannot be read."""
+    if not folder.is_dir():
+        raise TwincapsError(f"There is no folder {folder}. Check the path.")
+    passed_over, dangling = [], []
+    for path in files_below(folder):
+        if path.suffix.lower() in SUFFIXES:
+            yield path
+        elif not path.exists():
+            dangling.append(str(path))
+        elif path.suffix.lower() not in COMPANIONS:
+            passed_over.append(str(path))
     warn_of(f"Passed over {len(passed_over):,} files of a kind that cannot be read", passed_over)
     warn_of(f"Passed over {len(dangling):,} links that lead nowhere", dangling)
 

@@ -17,7 +17,7 @@ from tests.support.composing import printed
 from tests.support.harness import PATIENCE, call
 from tests.support.serving import opened
 from twincaps.books.learning.learner import Learner
-from twincaps.books.reading.reader import KEY
+from twincaps.books.reading.reader import FORMAT, KEY
 from twincaps.books.workspace.background.process import Background, Settings
 from twincaps.formats.tensors import read_checked
 from twincaps.images.decoding import encoded
@@ -78,10 +78,10 @@ def test_it_learns_a_new_class_and_what_was_confirmed_or_typed_stands(trained):
     trained.add_page("a toKe baKed\nboKe a bed")
     trained.post("pages/2/confirm", symbols=[(trained.symbols(2)[3]["box"], "K")])
     trained.confirm(0, "e")
-    trained.post("pages/1/lines/2/type", text="to be a bot")
+    trained.post("pages/1/lines/2/type", text="to be a bad")
     trained.post("pages/1/lines/2/move", start=(0, 1), end=(0, 1))
     trained.catch_up(30)
-    assert trained.text().endswith("to be a bot\n\na toKe baKed\nboKe a bed\n")
+    assert trained.text().endswith("to be a bad\n\na toKe baKed\nboKe a bed\n")
     assert [trained.symbols()[0][key] for key in ("label", "state")] == ["e", "confirmed"]
 
 
@@ -183,7 +183,7 @@ def test_a_symbol_with_no_ink_is_framed_as_blank():
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_no_file_of_the_workspace_stays_mapped(trained):
     trained.lines()
-    tensors = read_checked(next(Path("work/workspace.cache").glob("*.reader")), KEY, 1)
+    tensors = read_checked(next(Path("work/workspace.cache").glob("*.reader")), KEY, FORMAT)
     assert tensors and str(Path("work").absolute()) not in Path("/proc/self/maps").read_text()
 
 

@@ -78,7 +78,7 @@ def test_the_other_pages_keep_their_text_and_the_reader_loses_its_pictures(tab):
     tab.post("erase")
     assert tab.text() == shown
     (reader,) = Path("work/workspace.cache").glob("*.reader")
-    assert not any(load_file(reader)[name].size for name in ("line_pixels", "glyph_pixels"))
+    assert not load_file(reader)["glyph_pixels"].size and "language.runs" not in load_file(reader)
     assert "learn again" in tab.client.get("export/reader").json()["error"]
     tab.catch_up()
     assert tab.client.get("export/reader").is_success

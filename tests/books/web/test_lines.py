@@ -109,4 +109,4 @@ def test_exported_xml_says_which_lines_a_person_has_checked(leaf):
     symbols = [(each["box"], each["label"]) for each in leaf.lines()[1]["symbols"]]
     leaf.post("pages/1/confirm", symbols=symbols)
     ZipFile(io.BytesIO(leaf.client.get("export/page").content)).extractall("out")
-    assert len(learn("out", steps=1).state.training_set.lines) == 2
+    assert len(learn("out", steps=1).state.training_set.typed) == 2

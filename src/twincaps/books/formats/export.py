@@ -76,7 +76,7 @@ def _word(symbols: list[Symbol], size: tuple[int, int], spelling: Spelling) -> _
     """Its text is the best reading. The confidence shows the doubt."""
     glyphs = []
     for symbol in symbols:
-        text = NAME_JOINT.join((spelling.texts.get(symbol.label) or "").split()) or REPLACEMENT
+        text = NAME_JOINT.join((spelling.texts[symbol.label] or "").split()) or REPLACEMENT
         text += NAME_JOINT if spelling.joint and symbol is not symbols[-1] else ""
         last = np.minimum(symbol.box[2:], np.subtract(size, 1))
         first = np.minimum(symbol.box[:2], last - 1).clip(0)

@@ -17,7 +17,7 @@ from twincaps.books.formats.layout_text import alto_texts, is_our_reading, page_
 from twincaps.books.formats.page_picture import find_picture, has_proportions, looks_cropped
 from twincaps.books.lines import Curve, TextLine
 from twincaps.errors import ImageError
-from twincaps.images.listing import is_hidden, natural_order
+from twincaps.images.listing import files_below
 
 SIDES = ("Width", "Height")
 MAX_BYTES, MAX_LINES = 100 * 10**6, 2000
@@ -100,11 +100,11 @@ def is_xml(path: str | Path) -> bool:
 
 def xml_files(folder: Path) -> list[Path]:
     """Those below it that may be pages, in natural order."""
-    below = {path: path.relative_to(folder).parts for path in folder.rglob("*.[xX][mM][lL]")}
-    found = [
-        x for x in below if x.name.lower() not in NO_PAGES and not any(map(is_hidden, below[x]))
+    return [
+        x
+        for x in files_below(folder)
+        if x.suffix.lower() == ".xml" and x.name.lower() not in NO_PAGES
     ]
-    return sorted(found, key=lambda path: [*map(natural_order, below[path])])
 
 
 def read_layout(path: Path, picture_of: PictureFinder | None = None) -> LayoutFile:

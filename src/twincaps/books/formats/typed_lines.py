@@ -1,4 +1,4 @@
-"""Find typed lines: pictures that each have a `NAME.gt.txt`, and PAGE or ALTO files with text."""
+"""Find typed lines: pictures that each have a `NAME.gt.txt` or `NAME.txt`, and PAGE or ALTO."""
 
 import unicodedata
 from collections import defaultdict
@@ -13,7 +13,7 @@ from twincaps.books.formats.layout_text import SOFT_HYPHEN
 from twincaps.books.formats.page_picture import page_stem
 from twincaps.data.spreadsheet import read_text
 from twincaps.errors import TwincapsError
-from twincaps.images.listing import SUFFIXES, natural_order
+from twincaps.images.listing import SUFFIXES, files_below, natural_order
 
 TEXT = ".gt.txt"
 MOST_BYTES = 20_000
@@ -46,16 +46,17 @@ class TypedFiles:
             if is_xml(source):
                 self.pages.append(source)
                 return True
-            text = source.with_name(_name(source) + TEXT)
-            if not source.exists() or not (
-                _is_text(source) or (_is_picture(source) and text.exists())
-            ):
-                return False
-            self._add_lines([own for own in source.parent.iterdir() if _name(own) == _name(source)])
-            return True
-        inside = source.rglob("*")
-        files = [own for own in inside if not _is_hidden(own.relative_to(source)) and own.is_file()]
+            named = [own for own in source.parent.iterdir() if _name(own) == _name(source)]
+            if is_typed := any(map(_is_text, named)) and (_is_text(source) or _is_picture(source)):
+                self._add_lines(named)
+            return is_typed
+        files = [own for own in files_below(source) if own.is_file()]
         self.pages += (pages := xml_files(source))
+        texts = {own.with_name(_name(own)) for own in files if _is_text(own)}
+        have_texts = [own.with_name(_name(own)) in texts for own in files if _is_picture(own)]
+        # A folder of references may hold a few notes, and twincaps writes its readings beside XML.
+        is_plain = 2 * sum(have_texts) > len(have_texts) and not pages
+        files = [own for own in files if is_plain or not _is_text(own) or _is_truth(own)]
         if has_lines := any(map(_is_text, files)):
             self._add_lines(files, of_pages={page_stem(page) for page in pages})
         return has_lines or bool(pages)
@@ -67,7 +68,10 @@ class TypedFiles:
             if _is_text(path) or _is_picture(path):
                 named[path.with_name(_name(path))].append(path)
         for own in named.values():
+            own.sort(key=_is_truth, reverse=True)
             file, picture = (next(filter(kind, own), None) for kind in (_is_text, _is_picture))
+            if not picture and file and not _is_truth(file):  # such as a README
+                continue
             if file in self.texts or (not file and _name(own[0]) in of_pages):
                 continue
             self.texts += [file] if file else []
@@ -97,6 +101,10 @@ def tidied(text: str) -> str:
 
 
 def _is_text(path: Path) -> bool:
+    return path.suffix.lower() == ".txt"
+
+
+def _is_truth(path: Path) -> bool:
     return path.name.lower().endswith(TEXT)
 
 
@@ -104,10 +112,6 @@ def _is_picture(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
-
-
 def _name(path: Path) -> str:
-    stem = path.name[: -len(TEXT)] if _is_text(path) else path.stem
+    stem = path.name[: -len(TEXT)] if _is_truth(path) else path.stem
     return unicodedata.normalize("NFC", PREPARED.sub("", stem))

@@ -18,6 +18,7 @@ REGION_GAP = 3.0
 
 WIDEST_SPACE = 1.5
 WIDEST_STEP = 0.5  # between the levels of two parts of a line
+CELL = 5.0  # a shorter line may be a table's
 NEXT_LINE = 1.7  # the farthest that it lies
 
 
@@ -68,6 +69,14 @@ def in_reading_order(lines: list[TextLine], direction: str) -> list[TextLine]:
     order = np.concatenate([own[_sorted(spans[own])] for own in parts])
     regions = _regions(spans[order])
     return [replace(lines[i], region=int(own)) for i, own in zip(order, regions, strict=True)]
+
+
+def has_a_table(lines: list[TextLine]) -> bool:
+    """Whether many lines are short, and stand in rows with others."""
+    spans = _Spans.of(lines, "ltr")
+    is_beside = (np.abs(np.subtract.outer(spans.level, spans.level)) < 0.4) & ~spans.overlaps
+    cells = np.count_nonzero(is_beside.any(1) & (spans.length < CELL))
+    return bool(cells >= max(3, len(lines) / 4))
 
 
 def _sorted(spans: _Spans) -> np.ndarray:

@@ -14,7 +14,7 @@ from PIL import Image
 from twincaps.books.formats.layout_file import LayoutFile, is_xml, read_layout
 from twincaps.books.layout.leftovers import leftovers
 from twincaps.books.layout.network import LineFinder
-from twincaps.books.layout.order import in_reading_order
+from twincaps.books.layout.order import has_a_table, in_reading_order
 from twincaps.books.layout.tracing import find_lines
 from twincaps.books.lines import Curve, LinedPage, TextLine, grey_page, settled, usual_line_height
 from twincaps.books.network import load_network
@@ -65,6 +65,11 @@ class PageLayout:
                 f"{self.missed:.0%} of the ink is in no line. It may be a picture, or writing that "
                 "was missed. Check the lines with --html."
             ]
+        if not self.given and has_a_table(self.lines):
+            return [
+                "It seems to hold a table, which is read column by column. Check the lines and "
+                "their order with --html."
+            ]
         return self.notes
 
     @cached_property
@@ -90,11 +95,15 @@ class PageLayout:
         return [(x, y) for x, y in found.astype(int).tolist()]
 
     def box(self, points: Curve) -> Corners:
-        """In the picture, and at least a pixel wide and high."""
+        return self.boxes(points[None])[0]
+
+    def boxes(self, points: np.ndarray) -> list[Corners]:
+        """Round each row of points: in the picture, and at least a pixel wide and high."""
         found = np.rint(self.to_picture(points))
-        first = found.min(0).clip(0, np.subtract(self.size, 1))
-        (left, top), (right, bottom) = first, found.max(0).clip(first + 1, self.size)
-        return int(left), int(top), int(right), int(bottom)
+        first = found.min(1).clip(0, np.subtract(self.size, 1))
+        return list(
+            map(tuple, np.c_[first, found.max(1).clip(first + 1, self.size)].astype(int).tolist())
+        )
 
     def record(self, line: TextLine) -> Line:
         """With no text. In a column, the baseline runs down its middle, as PAGE has it."""

@@ -23,7 +23,7 @@ from twincaps.books.components import (
 )
 from twincaps.books.layout.page import PageLayout
 from twincaps.books.lines import Curve, TextLine
-from twincaps.images.planes import Corners, Mask, Plane, widened
+from twincaps.images.planes import Corners, Mask, Plane, median, widened
 
 HEIGHT = 64  # pixels
 ABOVE, BELOW, BEYOND = 1.35, 0.85, 1.0  # how far the picture reaches from the baseline and its ends
@@ -116,9 +116,18 @@ class LinePicture:
         return self.strip.page.to_picture(self.strip.to_page(ink.columns + 0.5, ink.rows + 0.5))
 
     def box(self, ink: Component) -> Corners:
-        xs, ys = self.strip.to_page(ink.columns + 0.5, ink.rows + 0.5).T
-        corners = np.array([[xs.min(), ys.min()], [xs.max(), ys.max()]])
-        return self.strip.page.box(corners + np.array([[-0.5], [0.5]]) / self.strip.scale)
+        return self.boxes([ink])[0]
+
+    def boxes(self, inks: list[Component]) -> list[Corners]:
+        if not inks:
+            return []
+        every, starts = Component.joined(inks), np.cumsum([0, *(ink.area for ink in inks[:-1])])
+        points, margin = (
+            self.strip.to_page(every.columns + 0.5, every.rows + 0.5),
+            0.5 / self.strip.scale,
+        )
+        low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
+        return self.strip.page.boxes(np.stack([low - margin, high + margin], 1))
 
 
 def page_pictures(page: PageLayout) -> list[LinePicture]:
@@ -150,7 +159,8 @@ def line_picture(page: PageLayout, line: TextLine) -> LinePicture:
     written = on_page & is_along & (-0.15 * ascent < rise) & (rise < 0.9 * ascent)
     if not written.any():
         return LinePicture(strip, np.zeros_like(shades), [], ABOVE * HEIGHT, HEIGHT / 2, 1)
-    shades[~on_page] = np.median(shades[written])
+    if not on_page.all():
+        shades[~on_page] = median(shades[written])
     strength = ink_strength(shades, HEIGHT * 3 // 4 + 1, written) * on_page
     if strip.scale > BLURRED_FROM:
         detail = strength - ndimage.gaussian_filter(strength, 0.8 * strip.scale)
@@ -158,8 +168,11 @@ def line_picture(page: PageLayout, line: TextLine) -> LinePicture:
     across, upright = _rules(strength > INKED)
     components, pen = find_components(strength, across, upright)
     profile = np.zeros(len(shades))
-    for each in components:
-        profile += np.bincount(each.rows[written[each.rows, each.columns]], minlength=len(profile))
+    if components:
+        every = Component.joined(components)
+        profile += np.bincount(
+            every.rows[written[every.rows, every.columns]], minlength=len(profile)
+        )
     axis = ndimage.gaussian_filter1d(profile, HEIGHT / 8).argmax() + 0.5
     own = _own_ink(strip, components, axis, pen, widened(~on_page, 5, 0))
     if own and line in page.initials.values():  # the lines beside it are in its picture too
@@ -181,25 +194,33 @@ def _own_ink(
     """Each component goes to the nearest line. One that several lines cross is parted."""
     middles, beyond = _axes_near(strip, axis)
     own, strays = [], []
-    for each in components:
-        x, y = each.centre
-        past, levels = beyond[:, each.left : each.right].min(1), middles[:, int(x)]
-        is_crossed = (each.top < levels) & (levels < each.bottom) & (past < PAST_THE_END * HEIGHT)
-        is_crossed &= past <= past[is_crossed].min(initial=np.inf) + HEIGHT / 4
-        is_cut_off = each.left == 0 or each.right == beyond.shape[1]
-        if past[0] > PAST_THE_END * HEIGHT or (is_cut_off and beyond[0, int(x)]):
-            continue
-        if is_crossed[0] and not is_crossed[1:].any():
+    lefts, rights, tops, bottoms = np.reshape(
+        [(x.left, x.right, x.top, x.bottom) for x in components], (-1, 4)
+    ).T.astype(int)
+    xs, ys = (lefts + rights) // 2, (tops + bottoms) / 2
+    # These are (lines, components).
+    past = np.minimum.reduceat(np.pad(beyond, ((0, 0), (0, 1))), np.c_[lefts, rights].ravel(), 1)[
+        :, ::2
+    ]
+    levels = middles[:, xs]
+    crossed = (tops < levels) & (levels < bottoms) & (past < PAST_THE_END * HEIGHT)
+    crossed &= past <= past.min(0, where=crossed, initial=np.inf) + HEIGHT / 4
+    is_cut_off = ((lefts == 0) | (rights == beyond.shape[1])) & (beyond[0, xs] > 0)
+    is_near = (np.hypot(levels - ys, past).argmin(0) == 0) & (
+        np.abs(levels[0] - ys) < REACH * HEIGHT
+    )
+    is_stray = ~crossed.any(0) & is_near & (tops > 0) & (bottoms < len(is_edge))
+    is_shared = crossed[1:].any(0)
+    for place in np.flatnonzero((past[0] <= PAST_THE_END * HEIGHT) & ~is_cut_off).tolist():
+        each = components[place]
+        if is_stray[place]:
+            strays.append(each)
+        elif crossed[0, place] and not is_shared[place]:
             own.append(each)
-        elif is_crossed[0]:
-            away = np.hypot(each.rows - levels[:, None], beyond[:, each.columns])[is_crossed]
-            if (is_ours := away.argmin(0) == 0).any():
+        elif crossed[0, place]:
+            away = np.hypot(each.rows - levels[:, place, None], beyond[:, each.columns])
+            if (is_ours := away[crossed[:, place]].argmin(0) == 0).any():
                 own.append(each.part(is_ours))
-        elif not is_crossed.any():
-            away = np.hypot(levels - y, past)
-            is_whole = each.top > 0 and each.bottom < len(is_edge)
-            if away.argmin() == 0 and abs(levels[0] - y) < REACH * HEIGHT and is_whole:
-                strays.append(each)
     # The page's edge cuts through the next line, but in a close crop it touches dots too.
     return own + [
         each

@@ -11,6 +11,7 @@ from scipy import ndimage
 from twincaps.books.layout.network import LineFinder
 from twincaps.books.lines import LINE_HEIGHT, TextLine, contrast, paper_shade, usual_line_height
 from twincaps.images.planes import NEIGHBOURS
+from twincaps.models.devices import fast_precision
 
 FIRST_PIXELS, MOST_PIXELS = 400_000, 8_000_000  # of the first look at a page, and of any
 MARGIN = 16
@@ -122,7 +123,8 @@ def _look(finder: LineFinder, grey: Image.Image, paper: int, scale: float) -> Lo
     small = grey.resize(size.tolist(), Image.Resampling.BILINEAR, reducing_gap=3)
     padding = [(MARGIN, MARGIN + -side % finder.SIDE_MULTIPLE) for side in size[::-1]]
     plane = torch.from_numpy(np.pad(contrast(small, paper), padding))
-    maps = finder(plane[None, None].to(next(finder.parameters()).device))
+    with fast_precision(device := next(finder.parameters()).device):
+        maps = finder(plane[None, None].to(device))
     baseline, end = (own[0].sigmoid().cpu().numpy() for own in maps[:2])
     heights = torch.cat(maps[2:]).cpu().numpy()
     traced = _traced(baseline, end, heights)

@@ -1,39 +1,42 @@
 """Bring references, pages, typed lines and earlier readers to one alphabet and one size."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from twincaps.books.learning.alignment import TypedLine
 from twincaps.books.learning.sample import SamplePage
-from twincaps.books.learning.sizing import ADVANCE, fitting_zoom, sized_glyphs
-from twincaps.books.learning.typed_pages import TypedPage
-from twincaps.books.matching import Matcher
+from twincaps.books.learning.sizing import fitting_zoom, sized_glyphs
+from twincaps.books.learning.typed_pages import (
+    TypedPage,
+    advances,
+    first_few,
+    usable_lines,
+    with_texts,
+)
 from twincaps.books.reading.reader import Book, ReaderState
 from twincaps.books.reading.scaling import ScaledLine, scaled_lines, usual_body
 from twincaps.books.spelling import Spelling
-from twincaps.books.writing.composing import SPACE
 from twincaps.books.writing.glyphs import Glyph
 from twincaps.books.writing.training_set import TrainingSet
 from twincaps.errors import TwincapsError
-from twincaps.models.blueprint import BUILT_IN
 from twincaps.models.references import References
-from twincaps.models.siamese import Siamese
-from twincaps.recognition.enrolling import converted
 
 USUAL_GAPS = np.linspace(0, 5, 6)  # pixels, where no page shows them
-# A line's pixels for each symbol: the least, and the least and the most beside the other lines'.
-LEAST_ROOM, CROWDED, SPARSE = 3.0, 0.5, 3.0
+ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 
 
 @dataclass(frozen=True)
 class Sources:
+    """`typed` may be gone through only once. `texts` are lines of the book's language."""
+
     direction: str
-    pictured: Matcher | None = None
-    pages: Sequence[SamplePage] = field(default_factory=list)
-    typed: Sequence[TypedPage] = field(default_factory=list)
-    earlier: Sequence[ReaderState] = field(default_factory=list)
+    references: References | None = None
+    pages: Sequence[SamplePage] = ()
+    typed: Iterable[TypedPage] = ()
+    earlier: Sequence[ReaderState] = ()
+    texts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -60,38 +63,37 @@ class FirstLine:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`first` are lines with no text. `has_references` says which classes their reading knew."""
+    """`first` are lines with no text. `is_pictured` says which classes their reading knew."""
 
     book: Book
     training_set: TrainingSet
     first: list[FirstLine]
-    typed: list[TypedLine]
-    has_references: np.ndarray
-    matcher: Matcher | None
+    is_pictured: np.ndarray
 
 
 def corpus_of(sources: Sources, leave_out: Callable[[str], object]) -> Corpus:
-    references, earlier = sources.pictured and sources.pictured.references, sources.earlier
+    references, earlier = sources.references, sources.earlier
     pictured = sorted(set(references.labels)) if references else []  # as a Classifier has them
     given = list(dict.fromkeys([*pictured, *(x for each in earlier for x in each.book.labels)]))
     meanings = {label: text for each in earlier for label, text in each.book.meanings.items()}
     meanings |= references.meanings if references else {}
+    spelling = Spelling(given, meanings)
 
-    body = usual_body([x.pictures for x in sources.typed] + [x.pictures for x in sources.pages])
-    body = body or (earlier[0].book.body if earlier else None)
+    few = first_few(rest := iter(sources.typed))
+    pictures = [each.pictures for each in few] + [each.pictures for each in sources.pages]
+    body = (earlier[0].book.body if earlier else None) or usual_body(pictures)
     first = [line for page in sources.pages for line in _first_lines(page, body)]
-    numbers = {label: number for number, label in enumerate(given)}
-    typed = _typed_lines(sources, body, Spelling(given, meanings), numbers, leave_out)
-    if not numbers:
+    measured = list(with_texts(few, body))
+    steps = np.concatenate(
+        [advances(measured, spelling), *(np.diff(x.measures[:, 0]) for x in first)]
+    )
+    lines = [line for line, _, _ in measured] + [each.line for each in first]
+    zoom = earlier[0].book.zoom if earlier else fitting_zoom(lines, steps)
+    typed = usable_lines(chain(measured, with_texts(rest, body)), zoom, spelling, leave_out)
+    spelt = [label for line in typed for label in spelling.labels_in(line.text)]
+    new = sorted({*filter(None, spelt)} - {*given})
+    if not (numbers := {label: number for number, label in enumerate(given + new)}):
         raise TwincapsError("None of the typed lines can be used, so there is nothing to learn.")
-    meanings |= {label: label for label in list(numbers)[len(given) :]}
-
-    steps = [np.diff(each.measures[:, 0]) for each in first]
-    steps += [np.full(len(each.classes), each.advance) for each in typed]
-    advance = np.median(every) if len(every := np.concatenate([[], *steps])) else ADVANCE
-    lines = [each.line for each in typed] + [each.line for each in first]
-    zoom = earlier[0].book.zoom if earlier else fitting_zoom(lines, float(advance))
-    book = Book(list(numbers), meanings, sources.direction, body, zoom)
 
     glyphs: list[list[Glyph]] = [[] for _ in numbers]
     if references:
@@ -102,34 +104,23 @@ def corpus_of(sources: Sources, leave_out: Callable[[str], object]) -> Corpus:
         for number, own in zip(classes, sized, strict=True):
             glyphs[number] += own
     first = [each.zoomed(*zoom) for each in first]
-    typed = [replace(each, line=each.line.zoomed(*zoom)) for each in typed]
-    widths = np.array([np.median([g.width for g in own]) if own else 0.0 for own in glyphs])
-    gaps = _gaps(first, widths) or (earlier[0].training_set.gaps if earlier else USUAL_GAPS)
-    training_set = TrainingSet(glyphs, widths, np.array(gaps))
+    gaps = _gaps(first, glyphs) or (earlier[0].training_set.gaps if earlier else USUAL_GAPS)
+    training_set = TrainingSet(glyphs, np.array(gaps), [], typed, list(sources.texts))
     for each in earlier:
         # What it taught itself may hold the new classes under wrong names.
         is_outdated = bool(first) or len(numbers) > len(each.book.labels)
-        kept = [line for line in each.training_set.lines if line.has_spaces or not is_outdated]
+        kept = [line for line in each.training_set.lines if line.is_typed or not is_outdated]
         old = replace(each.training_set, lines=kept).zoomed(*np.divide(zoom, each.book.zoom))
         training_set = training_set.with_those_of(
             old, np.array([numbers[x] for x in each.book.labels])
         )
-    has_references = np.arange(len(numbers)) < len(pictured)
-    return Corpus(book, training_set, first, typed, has_references, _matcher(sources))
-
-
-def _matcher(sources: Sources) -> Matcher | None:
-    """With the references of all. A reader holds no model that runs its author's own code."""
-    offered = [sources.pictured, *(each.matcher for each in sources.earlier)]
-    if not (kept := [each for each in offered if each and _is_built_in(each.model)]):
-        return None
-    model = kept[0].model
-    others = (converted(each.references, each.model.preparation, model) for each in kept[1:])
-    return Matcher(model, References.joined([kept[0].references, *others]))
-
-
-def _is_built_in(model: Siamese) -> bool:
-    return all(part["_target_"] in BUILT_IN for part in model.blueprints.values())
+    if not (any(training_set.glyphs) or training_set.lines or training_set.typed or first):
+        raise TwincapsError("Without its lines there is nothing to learn from. Add some, or pages.")
+    has_spaces = any(each.book.has_spaces for each in earlier)
+    has_spaces |= sum(len(line.text) for line in training_set.typed) >= ENOUGH_TYPED
+    meanings |= {label: label for label in new}
+    book = Book(list(numbers), meanings, sources.direction, body, zoom, has_spaces)
+    return Corpus(book, training_set, first, np.arange(len(numbers)) < len(pictured))
 
 
 def _first_lines(page: SamplePage, body: float | None) -> list[FirstLine]:
@@ -145,48 +136,9 @@ def _first_lines(page: SamplePage, body: float | None) -> list[FirstLine]:
     ]
 
 
-def _typed_lines(
-    sources: Sources,
-    body: float | None,
-    spelling: Spelling,
-    numbers: dict[str, int],
-    leave_out: Callable[[str], object],
-) -> list[TypedLine]:
-    """A typed symbol that is no class yet is added to `numbers`."""
-    found = []
-    for page in sources.typed:
-        lines = scaled_lines(page.pictures, body)
-        for line, text, name in zip(lines, page.texts, page.names, strict=True):
-            labels = spelling.labels_in(text)
-            found.append(
-                (TypedLine(line, np.array([SPACE * (not x) for x in labels])), labels, name)
-            )
-    usual = np.median([each.advance for each, _, _ in found]) if found else 0
-    kept = []
-    for each, labels, name in found:
-        if not each.line.profile.any():
-            leave_out(f"{name}: no ink was found in it")
-        elif each.advance < max(LEAST_ROOM, CROWDED * usual * (len(labels) > 4)):
-            leave_out(f"{name}: it has more text than its picture could hold")
-        elif np.ptp(each.span) > usual * (SPARSE * len(labels) + 10):
-            leave_out(f"{name}: its picture shows far more than its text")
-        else:
-            kept.append((each, labels))
-    for label in sorted({label for _, labels in kept for label in labels if label}):
-        numbers.setdefault(label, len(numbers))
-    whole = Spelling(numbers, {label: spelling.texts.get(label, label) for label in numbers})
-    typed = []
-    for each, labels in kept:
-        order = whole.reordered(labels, sources.direction)[
-            :: -1 if sources.direction == "rtl" else 1
-        ]
-        classes = [numbers.get(labels[place] or "", SPACE) for place in order]
-        typed.append(replace(each, classes=np.array(classes)))
-    return typed
-
-
-def _gaps(first: Sequence[FirstLine], widths: np.ndarray) -> list[float]:
+def _gaps(first: Sequence[FirstLine], glyphs: Sequence[Sequence[Glyph]]) -> list[float]:
     """Within words, as far as the first reading shows them."""
+    widths = np.array([np.median([each.width for each in own] or [0]) for own in glyphs])
     gaps = [
         np.diff(each.measures[:, 0]) - (widths[each.classes][1:] + widths[each.classes][:-1]) / 2
         for each in first

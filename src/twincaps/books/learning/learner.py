@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import regex
 
 from twincaps.books.formats.page_paths import page_paths
 from twincaps.books.layout.network import LineFinder
@@ -23,20 +23,20 @@ from twincaps.books.learning.sample import (
 )
 from twincaps.books.learning.self_training import self_trained
 from twincaps.books.learning.sources import LoadedSources, Source, load_sources
-from twincaps.books.learning.typed_pages import typed_pages
+from twincaps.books.learning.typed_pages import first_few, typed_pages
 from twincaps.books.matching import Classifier
 from twincaps.books.network import load_network
 from twincaps.books.reading.network import LineReader
 from twincaps.books.reading.orientation import upright_lines, upright_reading
 from twincaps.books.reading.reader import Reader, ReaderState
+from twincaps.books.spelling import runs_from_the_right
 from twincaps.errors import TwincapsError, UsageError
 from twincaps.files import PathLike, expanded
 from twincaps.images.decoding import ImageInput
 from twincaps.models.devices import pick_device
 from twincaps.progress import progress_bar, warn_of
 
-STEPS, STEPS_FROM_TYPED = 600, 2400
-FROM_THE_RIGHT = regex.compile(r"[\p{bc=R}\p{bc=AL}]")
+STEPS, STEPS_FROM_TYPED = 400, 1000
 
 
 def learn(
@@ -45,6 +45,7 @@ def learn(
     direction: str | None = None,
     *,
     characters: str | None = None,
+    text: PathLike | Iterable[PathLike] = (),
     checked: bool = False,
     steps: int | None = None,
     model: PathLike | None = None,
@@ -55,12 +56,13 @@ def learn(
     """A source is references, a font, typed lines, a Recognizer or a reader.
 
     `pages` have no text, and it teaches itself from a sample of them. The direction is ltr, unless
-    a reader or the typed text has another.
+    a reader or the typed text has another. `text` is files of plain text in the book's language.
     """
     chosen = pick_device(device)
     is_one = isinstance(sources, str) or not isinstance(sources, Iterable)
     given: Any = [sources] if is_one else sources
-    opened = load_sources(given, characters, model, chosen, checked=checked)
+    texts = [text] if isinstance(text, str | os.PathLike) else text
+    opened = load_sources(given, characters, model, chosen, checked=checked, texts=texts)
     is_many = isinstance(pages, Iterable) and not isinstance(pages, str | bytes)
     is_many &= not hasattr(pages, "read") and not hasattr(pages, "shape")
     each: list[Any] = [
@@ -113,11 +115,8 @@ class Learner:
         for reader in readers:
             direction = reader.direction_for(direction)
         segmenter = Segmenter(self.finder, direction or "ltr")
-        typed = list(typed_pages(opened.typed, segmenter, leave_out))
-        text = "".join(text for page in typed for text in page.texts)
-        if direction != "ttb" and 2 * len(FROM_THE_RIGHT.findall(text)) > sum(
-            map(str.isalpha, text)
-        ):
+        few = first_few(typed := typed_pages(opened.typed, segmenter, leave_out))
+        if direction != "ttb" and runs_from_the_right(x for page in few for x in page.texts):
             segmenter = replace(segmenter, direction="rtl")
         classifier = Classifier(opened.index) if opened.index else None
 
@@ -128,9 +127,11 @@ class Learner:
 
         offered = [partial(upright, scan) for scan in spread_out(scans, MOST_PAGES)]
         pages = list(sample_pages(offered, classifier, leave_out))
-        pictured = classifier.matcher if classifier else None
-        earlier = [each.state for each in readers]
-        return Sources(segmenter.direction, pictured, pages, typed, earlier)
+        references = classifier.references if classifier else None
+        earlier = [each.with_lines() for each in readers]
+        return Sources(
+            segmenter.direction, references, pages, chain(few, typed), earlier, opened.texts
+        )
 
     def _trained(self, sources: Sources, corpus: Corpus) -> Reader:
         steps = self.steps_for(corpus)
@@ -138,14 +139,18 @@ class Learner:
             return Reader(self.fit(sources, corpus, bar.update))
 
     def steps_for(self, corpus: Corpus) -> int:
-        return self.steps or (STEPS_FROM_TYPED if corpus.typed else STEPS)
+        """With very many typed lines, each is still seen a few times."""
+        typed = len(corpus.training_set.typed) + sum(x.is_typed for x in corpus.training_set.lines)
+        return self.steps or (max(STEPS_FROM_TYPED, typed) if typed else STEPS)
 
     def fit(self, sources: Sources, corpus: Corpus, on_step: Callable[[], object]) -> ReaderState:
-        device = next(self.finder.parameters()).device
-        if sources.earlier:
-            first = deepcopy(sources.earlier[0]).to(device)
-            pretrained, start = first.pretrained.network, first.own.network
+        start: LineReader | ReaderState
+        # A network that knows no characters has seen no real book. Its lines teach a new one more.
+        if sources.earlier and (
+            sources.earlier[0].network.architecture["characters"] or sources.earlier[0].lacks
+        ):
+            start = replace(sources.earlier[0], network=deepcopy(sources.earlier[0].network))
         else:
-            pretrained = start = load_network(LineReader, self.line_reader).to(device)
-        steps, random = self.steps_for(corpus), np.random.default_rng(0)
-        return self_trained(pretrained, start, corpus, steps, random, on_step)
+            start = load_network(LineReader, self.line_reader)
+        device, random = next(self.finder.parameters()).device, np.random.default_rng(0)
+        return self_trained(start.to(device), corpus, self.steps_for(corpus), random, on_step)

@@ -19,8 +19,9 @@ from twincaps.progress import progress_bar
 
 Item = TypeVar("Item")
 
-MOST_PAGES, FEWEST_PAGES = 20, 4
-MOST_LENGTH = 900  # line heights of writing, which is about 2,000 letters
+MOST_PAGES, FEWEST_PAGES = 300, 4  # a picture of one line is a page too
+# Line heights of writing, each about two letters: with a first reading, which is slow, and without.
+MOST_MATCHED, MOST_LENGTH = 900, 6000
 MOST_SCORED = 8000  # pictures that the first reading may embed. Touching symbols take many.
 
 
@@ -83,15 +84,15 @@ def sample_pages(
 
     The first `with_confirmed` are all seen, however much has been taken before them.
     """
-    length, scored = 0.0, 0
+    length, scored, most = 0.0, 0, MOST_MATCHED if classifier else MOST_LENGTH
     for number, opened in enumerate(progress_bar("Looking at the pages", len(pages), pages)):
-        has_room = length < MOST_LENGTH and scored < MOST_SCORED
+        has_room = length < most and scored < MOST_SCORED
         if not has_room and number >= with_confirmed:
             return
         try:
             page = opened()
             pictures = [each for each in page.pictures if each.components]
-            share = (MOST_LENGTH - length) / max(1, min(FEWEST_PAGES, len(pages)) - number)
+            share = (most - length) / max(1, min(FEWEST_PAGES, len(pages)) - number)
             lines = sorted(
                 spread_out(pictures, len(pictures)), key=lambda x: x not in page.confirmed
             )

@@ -20,8 +20,8 @@ LARGEST = 12 * BODY, 5 * BODY
 
 STROKES = 1.65  # that a column of Latin print crosses, on average
 ROOM = 44  # rows that nearly all the ink should fit in
-SMALLEST_ZOOM, LARGEST_ZOOM = 0.85, 1.25
-ADVANCE = 18.0  # pixels from one plain symbol to the next
+SMALLEST_ZOOM, LARGEST_ZOOM = 0.75, 1.25
+ADVANCE = 19.0  # pixels from one plain symbol to the next
 NARROWEST, WIDEST = 0.55, 1.8
 
 
@@ -101,10 +101,10 @@ def _shrunk(
     return guess + (seen - guess) * weights / precision, precision**-0.5
 
 
-def fitting_zoom(lines: Sequence[ScaledLine], advance: float) -> tuple[float, float]:
+def fitting_zoom(lines: Sequence[ScaledLine], advances: np.ndarray) -> tuple[float, float]:
     """Across and down. Intricate symbols are enlarged, and narrow ones widened.
 
-    `advance` is the usual distance between two symbols' centres in `lines`.
+    `advances` are distances from one symbol's centre to the next in `lines`.
     """
     strokes, spans = [], []
     for line in [each for each in lines if each.profile.any()][:40]:
@@ -116,5 +116,6 @@ def fitting_zoom(lines: Sequence[ScaledLine], advance: float) -> tuple[float, fl
         return 1, 1
     size = min((np.median(strokes) / STROKES) ** 0.6, ROOM / np.median(spans))
     size = float(np.clip(size, SMALLEST_ZOOM, LARGEST_ZOOM))
+    advance = np.median(advances) if len(advances) else ADVANCE
     wanted = ADVANCE * max(size, 1) ** 2 / max(advance, 1)
     return float(np.clip(wanted, NARROWEST * size, WIDEST * size)), size

@@ -1,21 +1,29 @@
-"""Each typed line's picture, with the text that goes with it."""
+"""Each typed line's picture at the line reader's size, with the text that goes with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import regex
 
 from twincaps.books.formats.typed_lines import TypedFiles, tidied
 from twincaps.books.layout.page import PageLayout, Scan, Segmenter, opened_scans
 from twincaps.books.layout.straightening import LinePicture, line_pictures
 from twincaps.books.learning.sample import spread_out
 from twincaps.books.lines import TextLine
+from twincaps.books.reading.scaling import ScaledLine, scaled_lines
+from twincaps.books.spelling import Spelling
+from twincaps.books.writing.labelled_line import TypedLine, as_pixels
 from twincaps.errors import ImageError
+from twincaps.images.fonts import split_characters
 from twincaps.images.preparation import VERSION
-from twincaps.progress import log, progress_bar
+from twincaps.progress import progress_bar
 
-MOST_LINES, MOST_PAGES = 500, 40
+MEASURED = 100  # lines that tell a book's size
+# A line's pixels for each symbol: the least, and the least and the most beside the other lines'.
+LEAST_ROOM, CROWDED, SPARSE = 3.0, 0.5, 3.0
+NO_WIDTH = regex.compile(r"[\p{Mn}\u200c\u200d\u1160-\u11ff]")
 
 
 @dataclass(frozen=True)
@@ -30,14 +38,12 @@ class TypedPage:
 def typed_pages(
     files: TypedFiles, segmenter: Segmenter, leave_out: Callable[[str], object]
 ) -> Iterator[TypedPage]:
-    """Of a bounded sample, if there are very many."""
-    sources = [*spread_out(files.pages, MOST_PAGES), *spread_out(files.lines, MOST_LINES)]
-    room, is_all = MOST_LINES, len(sources) == len(files.pages) + len(files.lines)
-    for source in progress_bar("Finding the typed lines", len(sources), sources):
+    """One by one, since they are large, and the first few are from all through them."""
+    sources: list[Path | tuple[Path, str]] = [*files.pages, *files.lines]
+    for source in progress_bar(
+        "Finding the typed lines", len(sources), spread_out(sources, len(sources))
+    ):
         path, text = (source, None) if isinstance(source, Path) else source
-        if room <= 0:
-            is_all = False
-            break
         try:
             with opened_scans(path, VERSION) as scans:
                 scan = scans[0]()
@@ -49,10 +55,65 @@ def typed_pages(
         except ImageError as error:
             leave_out(f"{path}: {error}")
             continue
-        room -= len(page.texts)
         yield page
-    if not is_all:
-        log.info("It learns from %d of the typed lines, from all through them.", MOST_LINES - room)
+
+
+def first_few(pages: Iterator[TypedPage]) -> list[TypedPage]:
+    """Enough to measure the writing by. The others stay in `pages`."""
+    found, count = [], 0
+    while count < MEASURED and (page := next(pages, None)):
+        found.append(page)
+        count += len(page.texts)
+    return found
+
+
+def room_of(line: ScaledLine, text: str, spelling: Spelling) -> tuple[float, int]:
+    """The length of its writing in pixels, and how many symbols and spaces share that."""
+    inked = np.flatnonzero(line.profile)
+    count = sum(not NO_WIDTH.match(label or " ") for label in spelling.labels_in(text))
+    return float(np.ptp(inked) + 1) if len(inked) else 0.0, max(1, count)
+
+
+def with_texts(
+    pages: Iterable[TypedPage], body: float | None
+) -> Iterator[tuple[ScaledLine, str, str]]:
+    """Each line, with its text and its name."""
+    for page in pages:
+        yield from zip(scaled_lines(page.pictures, body), page.texts, page.names, strict=True)
+
+
+def advances(lines: Sequence[tuple[ScaledLine, str, str]], spelling: Spelling) -> np.ndarray:
+    """For each of their symbols, the mean distance from one to the next in its line."""
+    rooms = (room_of(line, text, spelling) for line, text, _ in lines)
+    return np.concatenate(
+        [[], *(np.full(count, length / count) for length, count in rooms if length)]
+    )
+
+
+def usable_lines(
+    lines: Iterable[tuple[ScaledLine, str, str]],
+    zoom: tuple[float, float],
+    spelling: Spelling,
+    leave_out: Callable[[str], object],
+) -> list[TypedLine]:
+    """Those whose text is about as long as their writing."""
+    found = []
+    for line, text, name in lines:
+        zoomed = line.zoomed(*zoom)
+        typed = TypedLine(as_pixels(zoomed.ink[:, zoomed.span]), text)
+        found.append((typed, name, *room_of(line, text, spelling)))
+    usual = np.median([length / count for *_, length, count in found if length] or [0])
+    kept = []
+    for typed, name, length, count in found:
+        if not length:
+            leave_out(f"{name}: no ink was found in it")
+        elif length / count < max(LEAST_ROOM, CROWDED * usual * (count > 4)):
+            leave_out(f"{name}: it has more text than its picture could hold")
+        elif length > usual * (SPARSE * count + 10):
+            leave_out(f"{name}: its picture shows far more than its text")
+        else:
+            kept.append(typed)
+    return kept
 
 
 def _of_layout(
@@ -76,7 +137,7 @@ def _of_layout(
         leave_out(f"{path}: {cause}")
     for warning in scan.layout.warnings:
         leave_out(f"{path}: {warning}")
-    typed = [number for number in typed if number not in unchecked][:MOST_LINES]
+    typed = [number for number in typed if number not in unchecked]
     page = segmenter.page(scan)
     pictures = line_pictures(page, [page.lines[number] for number in typed])
     return TypedPage(pictures, [texts[n] for n in typed], [f"{path}, line {n + 1}" for n in typed])
@@ -84,6 +145,10 @@ def _of_layout(
 
 def _of_line(path: Path, text: str, scan: Scan, segmenter: Segmenter) -> TypedPage:
     page = segmenter.page(scan)
+    if page.grey.height > 2 * page.grey.width and len(split_characters(text)) > 2:
+        if page.is_transposed:
+            raise ImageError("it is a row, and the direction is ttb")
+        raise ImageError("it is a column. If the book is written downwards, give the direction ttb")
     page = replace(page, lines=[_only_line(page)], initials={})
     return TypedPage(line_pictures(page, page.lines), [text], [str(path)])
 
@@ -102,6 +167,8 @@ def _only_line(page: PageLayout) -> TextLine:
     ):
         raise ImageError("it shows several lines, and must show one")
     parts = [own for own, other in zip(page.lines, is_other, strict=True) if not other]
-    ends = min(own.left for own in parts), max(own.right for own in parts)
-    xs = np.unique(np.r_[ends, main.baseline[:, 0]])
-    return replace(main, baseline=np.column_stack([xs, main.level(xs)]))
+    apart = [own for own in parts if own.right < main.left or own.left > main.right]
+    known = np.concatenate([own.baseline for own in (main, *apart)])
+    known = known[np.argsort(known[:, 0])]
+    xs = np.unique(np.r_[0, known[:, 0], width])
+    return replace(main, baseline=np.column_stack([xs, np.interp(xs, *known.T)]))

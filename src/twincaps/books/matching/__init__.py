@@ -3,7 +3,7 @@
 It needs no training. The rest of the book reader uses only the names here.
 """
 
-from twincaps.books.matching.classifier import FALSE_ACCEPT, Classifier, Hypothesis, Matcher
+from twincaps.books.matching.classifier import FALSE_ACCEPT, Classifier, Hypothesis
 from twincaps.books.matching.read import FirstReading, first_reading
 
-__all__ = ["FALSE_ACCEPT", "Classifier", "FirstReading", "Hypothesis", "Matcher", "first_reading"]
+__all__ = ["FALSE_ACCEPT", "Classifier", "FirstReading", "Hypothesis", "first_reading"]

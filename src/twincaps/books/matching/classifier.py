@@ -1,8 +1,6 @@
 """Say what each run of a reading is, how sure that is, and what else it might be."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -11,35 +9,11 @@ from torch import Tensor
 from twincaps.books.layout.symbols import check_reads_ink
 from twincaps.books.matching.matches import Matches, Patterns
 from twincaps.models.acceptance import Acceptance
-from twincaps.models.references import References
-from twincaps.models.search import Numbers, Scores, Search
-from twincaps.models.siamese import Siamese
+from twincaps.models.search import Numbers, Scores
 from twincaps.recognition.index import Index
 
 FALSE_ACCEPT = 0.2  # looser than `predict`'s, since nearly all of a page's symbols are known ones
 STAND_INS = 100  # enough for so loose a rate, and they are scored afresh at each correction
-
-
-@dataclass(frozen=True)
-class Matcher:
-    """The first reading's model, with references under the book's labels."""
-
-    model: Siamese
-    references: References
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        """Of the classes that have references, in `search`."""
-        return {label: n for n, label in enumerate(dict.fromkeys(self.references.labels))}
-
-    @cached_property
-    def search(self) -> Search:
-        classes = np.array([self.numbers[label] for label in self.references.labels])
-        return Search(self.model, self.references.embeddings.to(self.model.device), classes)
-
-    def renamed(self, new: Mapping[str, str | None]) -> "Matcher | None":
-        references = self.references.renamed(new)
-        return Matcher(self.model, references) if references.labels else None
 
 
 @dataclass(frozen=True)
@@ -64,7 +38,6 @@ class Classifier:
     def __init__(self, index: Index, false_accept: float = FALSE_ACCEPT) -> None:
         check_reads_ink(index.model)
         self.references, self.search = index.searchable()
-        self.matcher = Matcher(index.model, self.references)
         self._acceptance = Acceptance(self.search, STAND_INS)
         self.patterns = Patterns(self.references.pixels)
         self.labels = [self.references.labels[first] for first in self.search.firsts]

@@ -1,20 +1,24 @@
 """Give each symbol that a reader found its share of the line's ink."""
 
+from itertools import compress, pairwise
+
 import numpy as np
 
-from twincaps.books.components import Component
+from twincaps.books.components import Component, side_by_side
 from twincaps.books.reading.scaling import ScaledLine
+from twincaps.books.writing.glyphs import BODY
 
 OVERHANG = 0.25  # a piece under this share of a symbol's own ink is its neighbour's
-ASTRAY = 6  # pixels beyond a symbol's usual width, where a speck is no part of it
+APART = 0.75  # of the usual distance between two centres
+REACH = 1.3 * BODY  # pixels from its centre, past which a symbol has no separate part
 
 
-def symbol_inks(line: ScaledLine, centres: np.ndarray, widths: np.ndarray) -> list[Component]:
-    """A component is cut only between two centres that it spans. `widths` are their classes'."""
+def symbol_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
+    """A component is cut only between two centres that it spans, where the ink is thin."""
     if not len(centres):
         return []
-    centres, halves = centres / line.across, widths / 2 / line.across
-    cuts = centres[:-1] + np.diff(centres) * halves[:-1] / (halves[:-1] + halves[1:])
+    cuts = np.array([_cut(line.profile, *pair) for pair in pairwise(centres)]) / line.across
+    centres = centres / line.across
     owned: list[list[Component]] = [[] for _ in centres]
     shared = []
     for each in line.picture.components:
@@ -22,26 +26,49 @@ def symbol_inks(line: ScaledLine, centres: np.ndarray, widths: np.ndarray) -> li
         if last - first > 1:
             shared.append((each, first, last))
             continue
-        x = each.centre[0]
-        owner = first if last > first else np.searchsorted(cuts, x)
-        if last > first or abs(x - centres[owner]) < halves[owner] + ASTRAY / line.across:
+        owner = first if last > first else np.searchsorted(cuts, each.centre[0])
+        if max(each.left - centres[owner], centres[owner] - each.right) < REACH / line.across:
             owned[owner].append(each)
     for each, first, last in shared:
         owners = np.searchsorted(cuts, each.columns + 0.5).clip(first, last - 1)
         areas = np.bincount(owners - first, minlength=last - first)
         others = [sum(own.area for own in owned[place]) for place in range(first, last)]
         owners[(areas < OVERHANG * np.array(others))[owners - first]] = first + areas.argmax()
-        for owner in np.unique(owners):
+        for owner in np.flatnonzero(np.bincount(owners)):
             owned[owner].append(each.part(owners == owner))
     return [
-        Component.joined(own) if own else _faint(line, centre, half)
-        for own, centre, half in zip(owned, centres, halves, strict=True)
+        Component.joined(own) if own else _faint(line, centre)
+        for own, centre in zip(owned, centres, strict=True)
     ]
 
 
-def _faint(line: ScaledLine, centre: float, half: float) -> Component:
+def unread_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
+    """What stands apart from all of these symbols, and is as large as one."""
+    reach = APART * np.median(np.diff(centres)) if len(centres) > 2 else REACH
+    spans = (
+        np.reshape([(x.left, x.right) for x in line.picture.components], (-1, 2, 1)) * line.across
+    )
+    is_read = (np.abs(spans.mean(1) - centres) < reach) | (
+        (spans[:, 0] < centres) & (centres < spans[:, 1])
+    )
+    apart = list(compress(line.picture.components, ~is_read.any(1)))
+    inks = map(Component.joined, side_by_side(apart, 0))
+    return [ink for ink in inks if min(ink.height, 2 * ink.width) > 0.7 * line.picture.height]
+
+
+def _cut(profile: np.ndarray, left: float, right: float) -> float:
+    pixels = np.arange(int(left), min(len(profile), int(right) + 1))
+    away = (pixels + 0.5 - (left + right) / 2) / max(1, right - left)
+    return (
+        float(pixels[(profile[pixels] + 4 * BODY * away**2).argmin()] + 0.5)
+        if len(pixels)
+        else left
+    )
+
+
+def _faint(line: ScaledLine, centre: float) -> Component:
     """A symbol too faint to have a component: the corners of where it should be."""
-    rows = line.middle + np.array([-0.5, 0.5]) * line.picture.height
-    columns = centre + np.array([-half, half])
+    sides = np.array([-0.5, 0.5]) * line.picture.height
+    rows, columns = line.middle + sides, centre + sides / 2
     limits = np.subtract(line.picture.strength.shape, 1)
     return Component(rows.clip(0, limits[0]).astype(int), columns.clip(0, limits[1]).astype(int))

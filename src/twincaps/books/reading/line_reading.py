@@ -1,9 +1,9 @@
 """A page as a reader reads it."""
 
 from bisect import insort
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,45 +12,40 @@ from twincaps.books.layout.boxes import BoxedInk, Ink
 from twincaps.books.layout.page import PageLayout
 from twincaps.books.layout.straightening import LinePicture, page_pictures
 from twincaps.books.matching import FALSE_ACCEPT
-from twincaps.books.reading.character_boxes import symbol_inks
-from twincaps.books.reading.confidence import Confidence, fits
-from twincaps.books.reading.ensemble import matcher_scores
-from twincaps.books.reading.network import STRIDE
-from twincaps.books.reading.peaks import LineView, Peaks, chosen_peaks, unexplained
+from twincaps.books.reading.character_boxes import symbol_inks, unread_inks
+from twincaps.books.reading.peaks import LineView, Peaks
 from twincaps.books.reading.reader import ReaderState
 from twincaps.books.reading.scaling import ScaledLine, scaled_lines
 from twincaps.books.reading.text_assembly import Placed, PlacedSymbols, along, assemble_lines
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Decision, Line, Symbol
+from twincaps.books.writing.labelled_line import SPACE
 
-ENOUGH_TYPED = 100  # symbols and spaces, to learn where words break
 RIVALS = 6
-ASKS_BELOW = 0.9  # the confidence under which the matcher is worth its time
-POOR_FIT, UNKNOWN_FIT = 0.15, 0.5  # below the usual fit: of a line, and of a symbol of no class
 MUCH_LEFT = 0.4  # of a symbol's ink
+# The share of the symbols of no class that pass for known ones, and the confidence that it takes.
+FALSE_ACCEPTS, CONFIDENCES = (0, 0.05, 0.2, 0.5, 1), (1, 0.97, 0.86, 0.56, 0)
 
 
 class ReadLine:
-    def __init__(self, line: ScaledLine, state: ReaderState, false_accept: float) -> None:
-        self.picture, self._line, self._state = line.picture, line, state
-        self._least = np.quantile(state.confidence.unknowns, 1 - false_accept)
-        self._view = view = LineView.of(line.ink, state.own, state.pretrained)
-        self._confidence = Confidence.of(state.book, state.confidence.usual_fit)
-        widths, strip = state.training_set.widths, line.picture.strip
-        peaks = chosen_peaks(view.peaks(), widths, line.profile)
-        if strip.line in strip.page.initials.values():
-            self._peaks = peaks[np.argsort(-self._confidence(peaks))[:1]]
-        else:
-            self._peaks = peaks.with_those(view.at(unexplained(peaks, widths, line.profile), 0))
-            self._peaks = self._with_unknowns_whole(self._peaks)
-        self.confidences = self._confidence(self._peaks)
-        self.fit = float(fits(self._peaks).max(1).sum() / max(1, len(self._peaks)))
+    def __init__(
+        self, line: ScaledLine, view: LineView, state: ReaderState, false_accept: float
+    ) -> None:
+        self.picture, self._line, self._book = line.picture, line, state.book
+        self._least = np.interp(false_accept, FALSE_ACCEPTS, CONFIDENCES)
+        self._view = view
+        self._peaks, strip = self._view.read(state.language), line.picture.strip
+        self._is_initial = strip.line in strip.page.initials.values()
+        self.confidences = self._peaks.confidences(self._book.text_numbers)[
+            self._peaks.classes != SPACE
+        ]
 
     @cached_property
     def symbols(self) -> list[Placed]:
         """From the left, and with no texts yet."""
-        widths = self._state.training_set.widths[self._peaks.classes]
-        return self._placed(self._peaks, symbol_inks(self._line, self._peaks.centres, widths))
+        if self._is_initial and self.picture.components:
+            return [self.of_ink(Component.joined(self.picture.components))]
+        return [own for own, _ in self._words]
 
     def beside(self, inks: Sequence[Component]) -> list[Placed]:
         """Its symbols less this ink. Where much of one is left, that is read anew."""
@@ -67,47 +62,57 @@ class ReadLine:
 
     def of_ink(self, ink: Component) -> Placed:
         """Where there is known to be one symbol."""
-        return self._placed(self._view.at(np.array([self._line.measures(ink)[0]])), [ink])[0]
+        peak = self._at([ink])
+        return next(self._placed(peak, [[int(peak.classes[0])]], [0], [ink]))
 
     def spaces(self, placed: Sequence[Placed]) -> np.ndarray:
-        """Which of their gaps part words, as the typed lines taught it."""
-        centres = np.array([each.ink.centre[0] for each in placed]) * self._line.across / STRIDE
-        before = np.r_[0, self._view.columns[0].space.sigmoid().cumsum(0).numpy()]
-        return np.diff(np.interp(centres, np.arange(len(before)), before)) > 0.5
+        """Which of their gaps part words. A symbol that it did not read is in the nearest word."""
+        words = {own.ink: word for own, word in self._words}
 
-    def _with_unknowns_whole(self, peaks: Peaks) -> Peaks:
-        """A wide unknown symbol may get two peaks. Ink is not cut unless a part fits a class."""
-        if not len(peaks) or not (components := self.picture.components):
-            return peaks
-        is_unknown = fits(peaks).max(1) < self._state.confidence.usual_fit - UNKNOWN_FIT
-        lefts, rights = np.array([(x.left, x.right) for x in components]).T * self._line.across
-        is_joined = (lefts < peaks.centres[:-1, None]) & (rights > peaks.centres[1:, None])
-        is_second = np.r_[False, is_unknown[:-1] & is_unknown[1:] & is_joined.any(1)]
-        is_second[1:] &= ~is_second[:-1].copy()  # a joined word keeps its length
-        centres, seconds = peaks.centres.copy(), np.flatnonzero(is_second)
-        centres[seconds - 1] = (centres[seconds - 1] + centres[seconds]) / 2
-        return replace(peaks, centres=centres)[~is_second]
+        def word_of(one: Placed) -> int:
+            nearest = (x for x in words if x is one.ink) if one.ink in words else words
+            return words.get(
+                min(nearest, key=lambda x: abs(x.centre[0] - along(one)), default=one.ink), 0
+            )
 
-    def _with_matcher(self, peaks: Peaks, inks: list[Component]) -> Peaks:
-        matcher, labels = self._state.matcher, self._state.book.labels
-        if not matcher or not len(asked := np.flatnonzero(self._confidence(peaks) < ASKS_BELOW)):
-            return peaks
-        cosines, own = peaks.cosines.copy(), [inks[place] for place in asked]
-        cosines[asked, 2] = matcher_scores(matcher, labels, self.picture, own, peaks.classes[asked])
-        return replace(peaks, cosines=cosines)
+        return np.diff([word_of(each) for each in placed]) != 0
 
-    def _placed(self, peaks: Peaks, inks: list[Component]) -> list[Placed]:
-        peaks = self._with_matcher(peaks, inks)
-        usual_fit, labels = self._state.confidence.usual_fit, self._state.book.labels
-        least, placed = self._least, []
-        scores = fits(peaks)[np.arange(len(peaks)), peaks.classes] - usual_fit
-        ranked = np.argsort(-peaks.logits, kind="stable")[:, :RIVALS].tolist()
-        each = zip(inks, ranked, scores.tolist(), self._confidence(peaks).tolist(), strict=True)
-        for ink, numbers, score, confidence in each:
-            rivals, box = [labels[number] for number in numbers], self._line.picture.box(ink)
-            symbol = Symbol(rivals[0], box, score, confidence, bool(confidence > least), False, "")
-            placed.append(Placed(ink, symbol, None, rivals))
-        return placed
+    def _at(self, inks: list[Component]) -> Peaks:
+        spans = np.array([[ink.left, ink.right] for ink in inks]) * self._line.across
+        return self._view.at(spans - self._line.span.start)
+
+    @cached_property
+    def _words(self) -> list[tuple[Placed, int]]:
+        """Each symbol that was read, with its word's number."""
+        peaks, labels, start = self._peaks, [*self._book.labels, None], self._line.span.start
+        if unread := unread_inks(self._line, peaks.centres[peaks.classes != SPACE] + start):
+            peaks = peaks.with_those(self._at(unread))
+        groups = self._book.spelling.symbols_in(labels[number] for number in peaks.classes)
+        starts = np.cumsum([0, *map(len, groups)])
+        parts = [peaks.classes[start:end].tolist() for start, end in pairwise(starts)]
+        is_space = peaks.classes[starts[:-1]] == SPACE
+        firsts = starts[:-1][~is_space]
+        inks = symbol_inks(self._line, peaks.centres[firsts] + start)
+        placed = self._placed(peaks, [x for x in parts if x != [SPACE]], firsts.tolist(), inks)
+        return list(zip(placed, is_space.cumsum()[~is_space].tolist(), strict=True))
+
+    def _placed(
+        self, peaks: Peaks, parts: list[list[int]], firsts: list[int], inks: list[Component]
+    ) -> Iterator[Placed]:
+        """Each symbol has these classes, from that peak on."""
+        book, chances = self._book, peaks.confidences(self._book.text_numbers).tolist()
+        ranked = np.argsort(-peaks.cosines, kind="stable")[:, :RIVALS].tolist()
+        for classes, first, ink, box in zip(
+            parts, firsts, inks, self.picture.boxes(inks), strict=True
+        ):
+            label = book.spelling.label_of([book.labels[number] for number in classes])
+            rivals = [label, *(book.labels[number] for number in ranked[first])]
+            score, chance = (
+                float(peaks.cosines[first, classes[0]]),
+                min(chances[first : first + len(classes)]),
+            )
+            symbol = Symbol(label, box, score, chance, bool(chance > self._least), False, "")
+            yield Placed(ink, symbol, None, list(dict.fromkeys(rivals))[:RIVALS])
 
 
 class LineReading:
@@ -160,21 +165,26 @@ class LineReading:
 
     def spaces(self, found: PlacedSymbols) -> list[np.ndarray] | None:
         """Nothing, unless typed lines have taught it where words break."""
-        typed = [line for line in self._state.training_set.lines if line.has_spaces]
-        if sum(len(line.classes) for line in typed) < ENOUGH_TYPED:
+        if not self._state.book.has_spaces:
             return None
         return [self._read[picture].spaces(own) for picture, own in found.items()]
 
     def _of(self, pictures: list[LinePicture]) -> dict[LinePicture, ReadLine]:
         book = self._state.book
-        return {
-            line.picture: self._best_reading(line.zoomed(*book.zoom))
-            for line in scaled_lines(pictures, book.body)
-        }
+        lines = [line.zoomed(*book.zoom) for line in scaled_lines(pictures, book.body)]
+        found = self._read_each(lines)
+        # A lone word or number has nothing to tell its size by.
+        if len(lines) == 1 and len(found[0].confidences) < 12:
+            found += self._read_each([lines[0].as_capitals()])
+            found = [
+                max(
+                    found,
+                    key=lambda each: np.sum(each.confidences**2) / (1 + len(each.confidences)),
+                )
+            ]
+        return {each.picture: each for each in found}
 
-    def _best_reading(self, line: ScaledLine) -> ReadLine:
-        read = ReadLine(line, self._state, self._false_accept)
-        if read.fit > self._state.confidence.usual_fit - POOR_FIT:
-            return read
-        capitals = ReadLine(line.as_capitals(), self._state, self._false_accept)
-        return capitals if capitals.fit > read.fit + POOR_FIT / 3 else read
+    def _read_each(self, lines: list[ScaledLine]) -> list[ReadLine]:
+        state = self._state
+        views = LineView.of_each([x.ink[:, x.span] for x in lines], state.network, state.prototypes)
+        return [ReadLine(*own, state, self._false_accept) for own in zip(lines, views, strict=True)]

@@ -16,20 +16,18 @@ Lines = tuple[PageLayout, list[LinePicture]]
 
 SAMPLE, LEAST_SAMPLE = 32, 6  # symbols
 STANDARD_ERRORS = 2.5  # by which a turn must beat the page as it is
-UPRIGHT = 0.85  # of a reader's usual confidence: an upright page has more
+UPRIGHT = 0.8  # an upright page has a higher mean confidence
 CLEARLY = 1.25
 
 
 def upright_reading(
     scan: Scan, segmenter: Segmenter, state: ReaderState, false_accept: float = FALSE_ACCEPT
 ) -> LineReading:
-    """Other turns are tried only if the page reads much worse than the reader's book did."""
+    """Other turns are tried only if the page reads badly."""
     best = LineReading(segmenter.page(scan), state, false_accept)
 
     def is_good(reading: LineReading) -> bool:
-        is_sure = reading.confidences.sum() > UPRIGHT * state.confidence.usual * len(
-            reading.confidences
-        )
+        is_sure = reading.confidences.sum() > UPRIGHT * len(reading.confidences)
         return bool(is_sure) and reading.page.missed <= MUCH_INK / 2
 
     def worth(reading: LineReading) -> float:
@@ -41,7 +39,7 @@ def upright_reading(
             break
         turned = segment(scan.picture, segmenter.finder, segmenter.direction, turns)
         other = LineReading(turned, state, false_accept)
-        if worth(other) > least and other.confidences.mean() > UPRIGHT * state.confidence.usual:
+        if worth(other) > least and other.confidences.mean() > UPRIGHT / CLEARLY:
             best, least = other, worth(other)
     return best
 

@@ -1,42 +1,43 @@
-"""From the line reader's columns to symbols: each is a peak of the chance of a centre."""
+"""From a line's ink to what is read in it. Each symbol is a peak of the chance of one."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy import ndimage
+from scipy.special import expit, logit, softmax
+from torch import Tensor
 from torch.nn import functional
 
+from twincaps.books.reading.beam_search import FAINTEST, beam_search
+from twincaps.books.reading.language_model import LanguageModel
 from twincaps.books.reading.network import (
     SHARPNESS,
     STRIDE,
+    UNKNOWN_COSINE,
     Columns,
     LineReader,
-    PrototypeClassifier,
-    at_centres,
+    kinds,
 )
+from twincaps.books.writing.labelled_line import SPACE
 from twincaps.images.planes import Plane
 from twincaps.models.devices import fast_precision
 
-FAINTEST, LIKELY = 0.03, 0.5  # the mass of any peak, and of one that needs no other support
-REACH = 3  # columns to each side of a peak
-CROWDED = 0.4  # of the usual distance between two classes' centres
-UNEXPLAINED = 0.6  # of the ink under a faint peak
-SYMBOLS_WORTH = 0.8  # of the usual symbol's ink: so much with no peak is a symbol all the same
-ENSEMBLE_WEIGHTS = (1.0, 0.5, 1.5)  # of the tuned network, the pretrained one and the matcher
+MOST_PIXELS = 6144  # along the lines that go through the network together
+# The log odds that a symbol is read rightly: weights for its `evidence`, and a bias.
+# benchmarks/books/confidence.py fits them, on books that pretraining held out.
+CALIBRATION = (7.47, 5.5, 0.16, -5.51)
 
 
 @dataclass(frozen=True)
 class Peaks:
-    """Of one line, from the left. `masses` are the chances that a symbol is there at all.
+    """Of one line, from the left, with its word spaces. `cosines` is (peaks, classes).
 
-    `cosines` is (peaks, 3, classes): by the network that has learnt the book, and by the pretrained
-    one, which knows the book less well but has never trained on a wrong label. The matcher's
-    are 0 until it is asked for.
+    `masses` are the chances that a symbol is there at all.
     """
 
     centres: np.ndarray
+    classes: np.ndarray
     masses: np.ndarray
     cosines: np.ndarray
 
@@ -44,105 +45,81 @@ class Peaks:
         return len(self.centres)
 
     def __getitem__(self, chosen: np.ndarray) -> "Peaks":
-        return Peaks(self.centres[chosen], self.masses[chosen], self.cosines[chosen])
+        return Peaks(*(own[chosen] for own in vars(self).values()))
 
     def with_those(self, other: "Peaks") -> "Peaks":
-        centres, masses = np.r_[self.centres, other.centres], np.r_[self.masses, other.masses]
-        both = Peaks(centres, masses, np.concatenate([self.cosines, other.cosines]))
-        return both[np.argsort(centres, kind="stable")]
+        both = Peaks(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+        return both[np.argsort(both.centres, kind="stable")]
 
-    @cached_property
-    def logits(self) -> np.ndarray:
-        return np.asarray(SHARPNESS * np.array(ENSEMBLE_WEIGHTS, np.float32) @ self.cosines)
+    def evidence(self, texts: np.ndarray) -> np.ndarray:
+        """(peaks, 3): how well each fits its class, its lead over any other, and that it is there.
 
-    @cached_property
-    def classes(self) -> np.ndarray:
-        return np.asarray(self.logits.argmax(1))
+        `texts` numbers the classes by their texts, since two forms of one letter are no rivals.
+        """
+        fits = self.cosines[np.arange(len(self)), self.classes.clip(0)]
+        is_rival = texts != texts[self.classes.clip(0), None]
+        rivals = self.cosines.max(1, where=is_rival, initial=UNKNOWN_COSINE)
+        return np.c_[fits, fits - rivals, logit(self.masses.clip(1e-9, 0.999))]
+
+    def confidences(self, texts: np.ndarray) -> np.ndarray:
+        return np.asarray(expit(self.evidence(texts) @ CALIBRATION[:-1] + CALIBRATION[-1]))
 
 
-@dataclass(frozen=True)
 class LineView:
-    """One line as the fine-tuned network sees it, and as the pretrained one does."""
-
-    readers: tuple[PrototypeClassifier, PrototypeClassifier]
-    columns: tuple[Columns, Columns]
+    """One line as a network with these prototypes sees it."""
 
     @classmethod
-    def of(
-        cls, ink: Plane, tuned: PrototypeClassifier, pretrained: PrototypeClassifier
-    ) -> "LineView":
-        columns = columns_of(tuned.network, ink), columns_of(pretrained.network, ink)
-        return cls((tuned, pretrained), columns)
+    def of_each(
+        cls, inks: Sequence[Plane], network: LineReader, prototypes: Tensor
+    ) -> list["LineView"]:
+        return [cls(columns, prototypes) for columns in columns_of(network, inks)]
 
-    def peaks(self) -> Peaks:
-        """Faint ones too. Each column's chance goes to the nearest peak."""
-        chances = self.columns[0].centre.sigmoid().numpy()
-        smooth = ndimage.correlate1d(chances, [0.2, 0.6, 0.2], mode="constant")
-        before, own, after = smooth[:-2], smooth[1:-1], smooth[2:]
-        tops = 1 + np.flatnonzero((before < own) & (own >= after) & (own >= FAINTEST / 3))
-        if not len(tops):
-            return self.at(np.zeros(0))
-        places = np.arange(len(chances))
-        owners = np.searchsorted((tops[1:] + tops[:-1]) / 2, places)
-        weights = chances * (np.abs(places - tops[owners]) <= REACH)
-        masses = np.bincount(owners, weights)
-        centres = STRIDE * np.bincount(owners, weights * (places + 0.5)) / masses
-        return replace(self.at(centres[masses > FAINTEST]), masses=masses[masses > FAINTEST])
+    def __init__(self, columns: Columns, prototypes: Tensor) -> None:
+        self._blanks, self._symbols, self._spaces = kinds(columns).exp().numpy().T
+        self._embeddings, self._prototypes = columns.embeddings, functional.normalize(prototypes)
 
-    def at(self, centres: np.ndarray, mass: float = 1.0) -> Peaks:
-        middles = torch.from_numpy(centres).float()
-        cosines = []
-        for reader, columns in zip(self.readers, self.columns, strict=True):
-            near = at_centres(columns.embeddings[None], torch.zeros(len(middles)).long(), middles)
-            embeddings = functional.normalize(near.sum(1) + near[:, 1])
-            cosines.append((embeddings @ functional.normalize(reader.prototypes).T).numpy())
-        cosines.append(np.zeros_like(cosines[0]))
-        return Peaks(centres, np.full(len(centres), mass), np.stack(cosines, 1))
+    def read(self, language: LanguageModel | None = None) -> Peaks:
+        is_inked = self._blanks < 1 - FAINTEST
+        columns = np.flatnonzero(is_inked | np.roll(is_inked, 1))  # one blank stands for many
+        shares = softmax(SHARPNESS * self._cosines(columns), 1)
+        chances = np.c_[self._symbols[columns, None] * shares, self._spaces[columns]]
+        found = beam_search(chances, self._blanks[columns], language)
+        classes, firsts = np.array(found, int).reshape(-1, 2).T
+        near = (firsts[:, None] + np.arange(3)).clip(max=len(columns) - 1)
+        is_its = np.diff(columns[near], prepend=columns[firsts, None] - 1).cumsum(1) <= (1, 2, 3)
+        tops = (chances[near, classes[:, None]] * is_its).argmax(1)
+        return self._peaks(columns[firsts] + tops, classes)
+
+    def at(self, spans: np.ndarray) -> Peaks:
+        """Where there is known to be one symbol, between each of these pairs of pixels."""
+        places = STRIDE * (np.arange(len(self._symbols)) + 0.5)
+        away = (places - spans.mean(1, keepdims=True)) / (np.ptp(spans, 1)[:, None] / 4 + 1)
+        columns = (np.log(self._symbols + FAINTEST) - away**2).argmax(1)
+        return self._peaks(columns, self._cosines(columns).argmax(1))
+
+    def _peaks(self, columns: np.ndarray, classes: np.ndarray) -> Peaks:
+        masses = np.convolve(self._symbols, np.ones(3))[columns + 1]
+        masses = np.where(classes == SPACE, self._spaces[columns], masses)
+        return Peaks(STRIDE * (columns + 0.5), classes, masses, self._cosines(columns))
+
+    def _cosines(self, columns: np.ndarray) -> np.ndarray:
+        return (self._embeddings[columns] @ self._prototypes.T).numpy()
 
 
-def columns_of(network: LineReader, ink: Plane) -> Columns:
+def columns_of(network: LineReader, inks: Sequence[Plane]) -> list[Columns]:
     """On the CPU, and with no axis for lines."""
-    device = next(network.parameters()).device
-    # Each new width costs the convolutions a set-up, so there are few.
-    padded = functional.pad(torch.from_numpy(ink), (0, -ink.shape[1] % 128))
+    device, found = next(network.parameters()).device, {}
+    # Each new shape costs the convolutions a set-up, so there are few.
+    widths = np.array([128 * -(-ink.shape[1] // 128) for ink in inks], int)
     with torch.no_grad(), fast_precision(device):
-        columns = network(padded[None, None].to(device))
-    return Columns(*(own[0, : -(-ink.shape[1] // STRIDE)].cpu() for own in columns))
-
-
-def chosen_peaks(peaks: Peaks, widths: np.ndarray, profile: np.ndarray) -> Peaks:
-    """The likely ones, and then the faint ones that explain ink which those do not.
-
-    `widths` are the classes', and `profile` is the line's own ink at each pixel along it.
-    """
-    inked = np.flatnonzero(profile)
-    if not len(inked):
-        return peaks[np.zeros(0, int)]
-    peaks = peaks[(peaks.centres > inked[0] - 2) & (peaks.centres < inked[-1] + 3)]
-    halves, masses, centres = widths[peaks.classes] / 2, peaks.masses.copy(), peaks.centres
-    left, is_kept = profile.copy(), np.zeros(len(peaks), bool)
-    order = np.argsort(-masses, kind="stable")
-    for place in order:  # two peaks on one symbol share its mass
-        rivals = is_kept & (np.abs(centres - centres[place]) < CROWDED * (halves + halves[place]))
-        if rivals.any() and masses[place] < 0.75:
-            masses[rivals.argmax()] += masses[place]
-        else:
-            is_kept[place] = True
-    for place in np.argsort(-masses, kind="stable"):
-        if is_kept[place]:
-            span = slice(*(max(0, round(centres[place] + s * halves[place])) for s in (-1, 1)))
-            is_needed = left[span].sum() > UNEXPLAINED * profile[span].sum() + 4
-            is_kept[place] = masses[place] > LIKELY or is_needed
-            left[span] *= not is_kept[place]
-    return replace(peaks, masses=masses.clip(max=1))[is_kept]
-
-
-def unexplained(peaks: Peaks, widths: np.ndarray, profile: np.ndarray) -> np.ndarray:
-    """The centres of the stretches of ink that no peak accounts for, and that are no specks."""
-    pixels, left = np.arange(len(profile)) + 0.5, profile.copy()
-    for centre, width in zip(peaks.centres, widths[peaks.classes], strict=True):
-        left[np.abs(pixels - centre) < width / 2 + 2] = 0
-    usual = (profile.sum() - left.sum()) / len(peaks) if len(peaks) else np.median(widths) * 2
-    stretches, _ = ndimage.label(left > 0)
-    areas, moments = (np.bincount(stretches, own)[1:] for own in (left, left * pixels))
-    return np.asarray((moments / areas)[areas > SYMBOLS_WORTH * usual])
+        for width in set(widths.tolist()):
+            alike = torch.from_numpy(np.flatnonzero(widths == width))
+            for places in map(Tensor.tolist, alike.split(max(1, MOST_PIXELS // width))):
+                padded = [np.pad(inks[n], ((0, 0), (0, width - inks[n].shape[1]))) for n in places]
+                columns = network(torch.from_numpy(np.stack(padded))[:, None].to(device))
+                for row, place in enumerate(places):
+                    end = -(-inks[place].shape[1] // STRIDE)
+                    found[place] = Columns(*(own[row, :end].cpu() for own in columns))
+    return [found[place] for place in range(len(inks))]

@@ -9,9 +9,9 @@ from PIL import Image
 from scipy import ndimage
 
 from twincaps.books.components import INKED, Component
-from twincaps.books.layout.straightening import HEIGHT, LinePicture
-from twincaps.books.writing.composing import ROWS
+from twincaps.books.layout.straightening import BEYOND, HEIGHT, PAST_THE_END, LinePicture
 from twincaps.books.writing.glyphs import BODY, body_of
+from twincaps.books.writing.labelled_line import ROWS
 from twincaps.images.planes import Plane
 
 PAGE_WORTH = 6.0  # line heights of writing: how much the page's size counts in a line's
@@ -31,6 +31,12 @@ class ScaledLine:
     @property
     def width(self) -> int:
         return max(1, int(self.picture.strength.shape[1] * self.across))
+
+    @property
+    def span(self) -> slice:
+        """The pixels along it where its own ink may lie."""
+        margin = int((BEYOND - PAST_THE_END) * HEIGHT * self.across)
+        return slice(margin, max(margin + 1, self.width - margin))
 
     def zoomed(self, across: float, down: float) -> "ScaledLine":
         return ScaledLine(self.picture, self.middle, self.across * across, self.down * down)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from twincaps.books.bidirectional import logical_order
 from twincaps.books.components import Component, spread
 from twincaps.books.layout.page import PageLayout
 from twincaps.books.layout.straightening import LinePicture
@@ -97,14 +98,14 @@ def assemble_lines(
 ) -> list[Line]:
     """A line with no symbols stays only if a file gave it."""
     return [
-        with_symbols(page.record(line), own, spelling)
+        with_symbols(page.record(line), own, spelling, page.direction)
         for line, own in assemble_symbols(page, found, spelling, spaces).items()
         if own or page.given
     ]
 
 
-def with_symbols(line: Line, symbols: list[Symbol], spelling: Spelling) -> Line:
-    if not symbols:
+def with_symbols(line: Line, symbols: list[Symbol], spelling: Spelling, direction: str) -> Line:
+    if not (symbols := spelling.as_typed(symbols, direction)):
         return line
     return replace(line, box=box_round(symbols), text=spelling.of_line(symbols), symbols=symbols)
 
@@ -121,13 +122,12 @@ def place_among(lines: list[TextLine], added: TextLine, is_transposed: bool) -> 
 def _in_logical_order(
     placed: list[Placed], spaces: list[bool], direction: str, spelling: Spelling
 ) -> list[Symbol]:
-    """`placed` runs from the left. Numbers in Hebrew do too, and so stay as they are."""
-    step = -1 if direction == "rtl" else 1
+    """`placed` runs from the left."""
     items: list[Placed | None] = []  # with None for a space
-    for each, space in zip(placed[::step], [False, *spaces[::step]], strict=False):
+    for each, space in zip(placed, [False, *spaces], strict=False):
         items += [None, each] if space else [each]
-    order = spelling.reordered([each.symbol.label if each else None for each in items], direction)
-    items = [items[place] for place in order]
+    labels = [each.symbol.label if each else None for each in items]
+    items = [items[place] for place, _ in spelling.reordered(labels, direction, logical_order)]
     symbols = []
     for place, item in enumerate(items):
         if item:

@@ -9,7 +9,7 @@ from twincaps.books.transcription import OnBox
 from twincaps.books.workspace import groups
 from twincaps.books.workspace.copies import census, shares_inside, worths
 from twincaps.books.workspace.manuscript import Manuscript
-from twincaps.books.workspace.snapshots import CANDIDATES, DOUBTFUL, STATE_NAMES, Snapshot
+from twincaps.books.workspace.snapshots import CANDIDATES, STATE_NAMES, SURE, Snapshot
 from twincaps.books.workspace.storage.records import Contents, Page, Record, Reference, Typed
 from twincaps.models.calibration import DEFAULT_FALSE_ACCEPT
 
@@ -51,7 +51,7 @@ def of_book(manuscript: Manuscript) -> Json:
     contents, readings = manuscript.contents, manuscript.readings
     found, spelling = census(readings, contents), manuscript.context.spelling()
     snapshots = {page.number: readings.cached(page) for page in contents.pages.values()}
-    labels = sorted(found.copies.keys() & spelling.texts, key=lambda x: (-found.worth(x), x))
+    labels = sorted(filter(spelling.has, found.copies), key=lambda x: (-found.worth(x), x))
     return {
         "pages": {number: snapshot.tally for number, snapshot in snapshots.items() if snapshot},
         "classes": [
@@ -61,7 +61,7 @@ def of_book(manuscript: Manuscript) -> Json:
     }
 
 
-def of_snapshot(manuscript: Manuscript, snapshot: Snapshot) -> Json:
+def of_snapshot(manuscript: Manuscript, snapshot: Snapshot, direction: str) -> Json:
     spelling, classes = (
         manuscript.context.spelling(marks_doubt=False),
         manuscript.contents.classes,
@@ -70,7 +70,9 @@ def of_snapshot(manuscript: Manuscript, snapshot: Snapshot) -> Json:
         {
             **own._asdict(),
             "symbols": [],
-            "reading": spelling.of_line(symbols) if any(x.label for x in symbols) else own.reading,
+            "reading": spelling.of_line(spelling.as_typed(symbols, direction))
+            if any(x.label for x in symbols)
+            else own.reading,
         }
         for place, own in enumerate(snapshot.lines)
         for symbols in [list(snapshot.symbols_in(place, spelling))]
@@ -83,7 +85,7 @@ def of_snapshot(manuscript: Manuscript, snapshot: Snapshot) -> Json:
             {
                 "box": box,
                 "label": snapshot.labels[label],
-                "text": spelling.texts.get(snapshot.labels[label]) or "",
+                "text": spelling.texts[snapshot.labels[label]] or "",
                 "probability": round(probability, 3),
                 "worth": worth,
                 "space": space,
@@ -105,7 +107,7 @@ def of_palette(manuscript: Manuscript) -> Json:
         "keys": [
             {"text": text, "picture": pictures and pictures[0]}
             for text, pictures in keys
-            if not text.isascii() or len(text) > 1
+            if (not text.isascii() or len(text) > 1)
         ][:MOST_KEYS],
         "joint": spelling.joint,
     }
@@ -120,7 +122,7 @@ def of_groups(manuscript: Manuscript) -> Json:
             return ""
         shares = shares_inside(np.array([box]), snapshot.symbols["box"])[0]
         own = snapshot.symbols[shares.argmax()]
-        return snapshot.labels[own["label"]] * bool(shares.max() > 0.8 and own["state"] < DOUBTFUL)
+        return snapshot.labels[own["label"]] * bool(shares.max() > 0.8 and own["state"] == SURE)
 
     found = groups.groups_of(readings, contents)
     return {

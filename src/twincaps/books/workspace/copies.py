@@ -9,7 +9,7 @@ import numpy as np
 
 from twincaps.books.transcription import Decision
 from twincaps.books.workspace.readings import Readings
-from twincaps.books.workspace.snapshots import CONFIRMED, DOUBTFUL, Snapshot
+from twincaps.books.workspace.snapshots import CONFIRMED, UNKNOWN, Snapshot
 from twincaps.books.workspace.storage.records import Contents
 from twincaps.images.planes import Corners
 
@@ -63,7 +63,7 @@ def copies_of(readings: Readings, contents: Contents, label: str) -> list[Copy]:
             own = snapshot.symbols.copy()
             # One that is confirmed here is either among the decisions, or has been undone.
             was = own["state"] == CONFIRMED
-            own["label"][was], own["state"][was] = own["rivals"][was, 0], DOUBTFUL
+            own["label"][was], own["state"][was] = own["rivals"][was, 0], UNKNOWN
             own = own[is_it[own["label"]]]
             own = own[~are_decided(own["box"], [x for x in decisions if x.label or x.is_deleted])]
             each = zip(own["box"].tolist(), own["state"].tolist(), strict=True)

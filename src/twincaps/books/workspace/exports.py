@@ -28,12 +28,12 @@ def write_alphabet(manuscript: Manuscript, file: Path) -> None:
 
 
 def write_reader(manuscript: Manuscript, file: Path) -> None:
-    """As `learn` writes it."""
+    """As `learn` writes it, but with no file of its lines."""
     if not (state := manuscript.context.state):
         raise TwincapsError(
             "There is no reader yet. It learns from pages with an alphabet or text."
         )
-    if not state.training_set.lines and not any(state.training_set.glyphs):
+    if not (state.lacks or state.training_set.lines or any(state.training_set.glyphs)):
         raise TwincapsError(
             "Since the erasing, the reader has to learn again. Export it after that."
         )
@@ -104,7 +104,7 @@ class PagesExport:
         is_fit = self._were_read and snapshot and snapshot.work == work
         return (
             snapshot
-            if is_fit and snapshot and self._spelling.texts.keys() >= {*snapshot.labels[1:]}
+            if is_fit and snapshot and all(map(self._spelling.has, snapshot.labels[1:]))
             else None
         )
 

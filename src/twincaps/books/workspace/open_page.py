@@ -81,7 +81,9 @@ class OpenPage:
         confirmed = {each.box for each in decisions if each.label is not None}
         labels, rows = packed(symbols, rivals, confirmed)
         texts = (own.typed for own in lines if own.typed and not own.is_left_out)
-        count = sum(bool(label) for text in texts for label in spelling.labels_in(text))
+        count = sum(
+            bool(x[0]) for text in texts for x in spelling.symbols_in(spelling.labels_in(text))
+        )
         stamps = work_on(contents, record), context.stamp(record.direction)
         is_mended, details = record.number in contents.layouts, details_of(self.layout, lines)
         pictures = {label: contents.classes[label][0] for label in contents.classes.keys() & labels}

@@ -116,7 +116,7 @@ class Readings:
 
 
 def snapshot_name(page: Page) -> str:
-    return f"{digest(page)}.sheet"
+    return f"{digest(page)}.snapshot"
 
 
 @contextmanager

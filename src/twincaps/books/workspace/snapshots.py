@@ -17,8 +17,8 @@ from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Contents, Layout, Page
 from twincaps.images.planes import Corners
 
-SURE, DOUBTFUL, UNKNOWN, CONFIRMED = range(4)
-STATE_NAMES = "sure", "doubtful", "unknown", "confirmed"
+SURE, UNKNOWN, CONFIRMED = range(3)
+STATE_NAMES = "sure", "unknown", "confirmed"
 CANDIDATES = 6
 # `line` is a place in the snapshot's lines. Labels are places in its labels, where 0 is none.
 SYMBOL = np.dtype(
@@ -114,7 +114,7 @@ class Snapshot:
             elif symbols := list(self.symbols_in(place, spelling)):
                 states = self.symbols["state"][self.symbols["line"] == place]
                 line = replace(line, is_checked=bool((states == CONFIRMED).all()))
-                lines.append(with_symbols(line, symbols, spelling))
+                lines.append(with_symbols(line, symbols, spelling, page.direction))
         return Transcription(page.name, page.part or 1, lines, (self.size[0], self.size[1]))
 
 
@@ -133,8 +133,7 @@ def packed(
         for each in line:
             labels = [each.label, *dict.fromkeys(rivals[each.box]), *[""] * CANDIDATES]
             label, *others = (numbers.setdefault(x, len(numbers)) for x in labels[: CANDIDATES + 1])
-            state = DOUBTFUL if each.is_doubtful else SURE
-            state = CONFIRMED if each.box in confirmed else state if each.known else UNKNOWN
+            state = CONFIRMED if each.box in confirmed else SURE if each.known else UNKNOWN
             scores = each.score, each.probability
             rows.append((place, each.box, label, others, *scores, state, each.space_before))
     return list(numbers), np.array(rows, SYMBOL)

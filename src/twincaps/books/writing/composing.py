@@ -1,62 +1,17 @@
 """Write glyphs side by side, each a little different, as a hand or a press would."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from twincaps.books.writing.glyphs import BODY, Glyph
-from twincaps.images.planes import Mask, Plane
+from twincaps.books.writing.labelled_line import FULL_INK, ROWS, SPACE, LabelledLine
 
 Random = np.random.Generator
 BILINEAR = Image.Resampling.BILINEAR
-
-ROWS = 48  # of a line, as the line reader sees it
-SPACE, UNKNOWN, UNSURE = -1, -2, -3  # for a class: a word space, none of the classes, and any
-
-
-@dataclass(frozen=True)
-class LabelledLine:
-    """`ink` is (48, width), and each class has its centre at a pixel along it.
-
-    `is_scored` says, for each pixel along it, whether its symbols are all known to be there.
-    """
-
-    ink: Plane
-    centres: np.ndarray
-    classes: np.ndarray
-    is_scored: Mask
-    has_spaces: bool = False  # whether its word spaces are labelled
-
-    @classmethod
-    def joined(cls, parts: Sequence["LabelledLine"]) -> "LabelledLine":
-        starts = np.cumsum([0, *(each.ink.shape[1] for each in parts)])
-        return cls(
-            np.concatenate([each.ink for each in parts], 1),
-            np.concatenate([each.centres + x for each, x in zip(parts, starts, strict=False)]),
-            np.concatenate([each.classes for each in parts]),
-            np.concatenate([each.is_scored for each in parts]),
-            all(each.has_spaces for each in parts),
-        )
-
-    def zoomed(self, across: float, down: float) -> "LabelledLine":
-        size = max(1, round(self.ink.shape[1] * across)), ROWS
-        back = 1 / across, 0, 0, 0, 1 / down, ROWS / 2 * (1 - 1 / down)
-        ink = Image.fromarray(self.ink).transform(size, Image.Transform.AFFINE, back, BILINEAR)
-        is_scored = self.is_scored.take((np.arange(size[0]) / across).astype(int), mode="clip")
-        return replace(self, ink=np.array(ink), centres=self.centres * across, is_scored=is_scored)
-
-    def renumbered(self, numbers: np.ndarray) -> "LabelledLine":
-        classes = np.where(self.classes < 0, self.classes, numbers[self.classes.clip(0)])
-        return replace(self, classes=classes)
-
-    def part(self, start: int, end: int) -> "LabelledLine":
-        inside = (start <= self.centres) & (self.centres < end)
-        labels = self.centres[inside] - start, self.classes[inside]
-        ink, is_scored = self.ink[:, start:end], self.is_scored[start:end]
-        return LabelledLine(ink, *labels, is_scored, self.has_spaces)
 
 
 @dataclass(frozen=True)
@@ -105,8 +60,7 @@ def composed(
             x, last = x + extra, None
     if classes and classes[-1] == SPACE:
         del centres[-1], classes[-1]
-    ink = np.asarray(line) / np.float32(255)
-    return LabelledLine(ink, np.array(centres), np.array(classes, int), np.ones(width, bool))
+    return LabelledLine(np.array(line), np.array(centres), np.array(classes, int))
 
 
 def _write(
@@ -126,12 +80,12 @@ def _write(
     a, b, d, e = 1 / across, (turn + shear) / across, -turn / down, 1 / down
     back = a, b, width / 2 - a * x - b * y, d, e, height / 2 - d * x - e * y
     mask = glyph.picture.transform(size, Image.Transform.AFFINE, back, BILINEAR)
-    line.paste(255, (left, top), mask)
+    line.paste(FULL_INK, (left, top), mask)
 
 
 def _join(line: Image.Image, start: float, end: float, random: Random) -> None:
     """The hairline by which a running hand goes on to the next letter."""
-    low, high, shade = random.uniform([0.3, -0.6, 120], [0.65, 0.4, 255]).tolist()
+    low, high, shade = random.uniform([0.3, -0.6, 95], [0.65, 0.4, FULL_INK]).tolist()
     low, high = ROWS / 2 + BODY * low, ROWS / 2 + BODY * high
     points = [(start, low), ((start + end) / 2, 0.75 * low + 0.25 * high), (end, high)]
     ImageDraw.Draw(line).line(points, round(shade))

@@ -8,20 +8,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from twincaps.books.writing.composing import ROWS, SPACE, LabelledLine, Random
+from twincaps.books.writing.composing import Random
+from twincaps.books.writing.labelled_line import ROWS, SPACE, UNSURE, LabelledLine
 
 
 class LineBatch(NamedTuple):
     """`lines`, `centres` and `classes` have an entry for each symbol and each word space.
 
-    `scored` is (lines, 2, width): where centres are scored, and where spaces are.
+    `is_ignored` is (lines, width): round what is `UNSURE`, or is cut off at an end.
     """
 
     ink: Tensor
     lines: Tensor
     centres: Tensor
     classes: Tensor
-    scored: Tensor
+    has_spaces: Tensor
+    is_ignored: Tensor
 
 
 def degraded_batch(
@@ -31,53 +33,62 @@ def degraded_batch(
     degradation: np.ndarray,
     random: Random,
 ) -> LineBatch:
-    """Each line is cut to `width`, and has its own bending and degradation, from 0 to 1."""
-    ink = torch.zeros(len(lines), 1, ROWS, widest := max(line.ink.shape[1] for line in lines))
+    """Each line has its own bending and degradation, from 0 to 1.
+
+    It is cut to `width`, or squeezed into that if its symbols are not placed.
+    """
+    ink = torch.zeros(len(lines), 1, ROWS, widest := max(line.width for line in lines))
     for own, line in zip(ink, lines, strict=True):
-        own[0, :, : line.ink.shape[1]] = torch.from_numpy(line.ink)
-    xs, ys = _bent_grid(_each(bending), width, random)
+        own[0, :, : line.width] = torch.from_numpy(line.ink)
+    squeeze = np.array([(not line.is_placed) * line.width / width for line in lines])
+    xs, ys = _bent_grid(_each(bending), _each(squeeze), width, random)
     grid = torch.stack([2 * xs / widest - 1, 2 * ys / ROWS - 1], -1)
     ink = _degraded(
         functional.grid_sample(ink, grid, align_corners=False), _each(degradation), random
     )
 
     owners, centres, classes = [], [], []
-    scored = np.zeros((len(lines), 2, width), np.float32)
+    is_ignored, pixels = np.zeros((len(lines), width), bool), np.arange(width) + 0.5
     for number, (line, sources) in enumerate(zip(lines, xs[:, ROWS // 2].numpy(), strict=True)):
-        moved = np.interp(line.centres, sources, np.arange(width) + 0.5, np.nan, np.nan)
-        kept = np.isfinite(moved) & (line.has_spaces | (line.classes != SPACE))
-        kept &= line.centres < line.ink.shape[1]
-        owners.append(np.full(kept.sum(), number))
-        centres.append(moved[kept].astype(np.float32))
-        classes.append(line.classes[kept])
-        is_scored = np.append(line.is_scored, True)[
-            sources.astype(int).clip(0, len(line.is_scored))
-        ]
-        scored[number] = is_scored, is_scored * line.has_spaces
-    scored[..., :4] = scored[..., -4:] = 0  # a symbol may be cut in two there
+        moved = np.interp(line.centres, sources, pixels)
+        is_cut = (np.abs(moved - width / 2) > width / 2 - 4) | (line.centres > line.width - 2)
+        is_wanted = line.has_spaces | (line.classes != SPACE)
+        own, moved = np.where(is_cut, UNSURE, line.classes)[is_wanted], moved[is_wanted]
+        if line.is_placed and len(own):
+            is_ignored[number] = (
+                own[np.searchsorted((moved[1:] + moved[:-1]) / 2, pixels)] == UNSURE
+            )
+        is_new = (own != UNSURE) & ((np.diff(own, prepend=0) != 0) | (own != SPACE))
+        owners.append(np.full(is_new.sum(), number))
+        centres.append(moved[is_new].astype(np.float32))
+        classes.append(own[is_new])
     labels = (torch.from_numpy(np.concatenate(own)) for own in (owners, centres, classes))
-    return LineBatch(ink, *labels, torch.from_numpy(scored))  # type: ignore[call-arg]
+    has_spaces = torch.tensor([line.has_spaces for line in lines])
+    return LineBatch(ink, *labels, has_spaces, torch.from_numpy(is_ignored))  # type: ignore[call-arg]
 
 
 def _each(values: np.ndarray) -> Tensor:
     return torch.from_numpy(values.astype(np.float32)).view(-1, 1, 1, 1)
 
 
-def _field(random: Random, shape: tuple[int, ...], width: int, cell: int) -> Tensor:
-    """Smooth noise: (*shape, 48, width)."""
-    knots = random.standard_normal((*shape, ROWS // cell + 1, width // cell + 1), np.float32)
-    return functional.interpolate(torch.from_numpy(knots), (ROWS, width), mode="bilinear")
+def _field(random: Random, shape: tuple[int, ...], size: tuple[int, int], cell: int) -> Tensor:
+    """Smooth noise: (*shape, *size), with a knot for each `cell` pixels."""
+    knots = random.standard_normal((*shape, *(side // cell + 1 for side in size)), np.float32)
+    return functional.interpolate(torch.from_numpy(knots), size, mode="bilinear")
 
 
-def _bent_grid(amount: Tensor, width: int, random: Random) -> tuple[Tensor, Tensor]:
+def _bent_grid(
+    amount: Tensor, squeeze: Tensor, width: int, random: Random
+) -> tuple[Tensor, Tensor]:
     """For each pixel of each new line, where it lies in the old: (lines, 48, width) twice."""
-    count = len(amount)
+    count, coarse = len(amount), (ROWS // 4, width // 4)
     size, aspect, slant, drop = (_each(own) for own in random.uniform(-1, 1, (4, count)))
     xs, ys = torch.arange(width) + 0.5, torch.arange(ROWS)[:, None] + 0.5 - ROWS / 2
-    shakes = amount * (_field(random, (count, 2), width, 8) + _field(random, (count, 2), width, 20))
+    shakes = amount * sum(_field(random, (count, 2), coarse, cell) for cell in (2, 5, 24))
+    shakes = functional.interpolate(shakes, (ROWS, width), mode="bilinear")
     down = torch.exp((0.08 + 0.1 * amount) * size)
-    across = down * torch.exp((0.03 + 0.13 * amount) * aspect)
-    xs = xs * across + 0.3 * amount * slant * ys + shakes[:, :1]
+    across = torch.maximum(down * torch.exp((0.03 + 0.13 * amount) * aspect), squeeze)
+    xs = xs * across + 0.4 * amount * slant * ys + shakes[:, :1]
     ys = ys * down + ROWS / 2 + 2.5 * drop + shakes[:, 1:]
     return xs[:, 0], ys[:, 0]
 
@@ -102,7 +113,7 @@ def _degraded(ink: Tensor, amount: Tensor, random: Random) -> Tensor:
     ink = torch.lerp(ink, soft, amount * drawn(-0.5, 0.9))
     ink = torch.lerp(ink, (2.5 * soft).clamp(max=1), amount * drawn(0, 1, 0.3))  # a heavier pen
     # Where the threshold between paper and ink moves, strokes swell, thin out and break.
-    grain, patches = _field(random, (count, 1), width, 2), _field(random, (count, 1), width, 12)
+    grain, patches = (_field(random, (count, 1), (ROWS, width), cell) for cell in (2, 12))
     level = 0.45 + amount * (drawn(-0.2, 0.15) + drawn(0, 0.13) * grain + drawn(0, 0.1) * patches)
     hard = torch.sigmoid((ink - level.clamp(min=0.2)) * drawn(7, 16))
     ink = torch.lerp(ink, hard * (4 * ink).clamp(0, 1), drawn(0, 1.3).clamp(max=1) * amount.sqrt())

@@ -13,13 +13,14 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from twincaps.books.writing.composing import LabelledLine, Random, Style, composed
+from twincaps.books.writing.composing import Random, Style, composed
 from twincaps.books.writing.glyphs import BODY, DETAIL, Glyph, body_of_glyphs
+from twincaps.books.writing.labelled_line import LabelledLine
 from twincaps.books.writing.typefaces import Typeface, font_files, typefaces
 from twincaps.data.image_set import Sample
 from twincaps.data.source import DataSource
 from twincaps.data.sources.omniglot import Omniglot
-from twincaps.files import PathLike
+from twincaps.files import PathLike, expanded
 from twincaps.images.decoding import decode
 from twincaps.images.fonts import held_by
 
@@ -27,9 +28,9 @@ Item = TypeVar("Item")
 Writer = Callable[[int], Glyph | None]  # a font or a hand: its glyph for a class, if it has one
 
 CLASSES, EM, HELD_OUT_FONT = 36, 60, 12
-HANDS_SHARE, MARKED_SHARE, MOST_MARKED = 0.22, 0.3, 12
+HANDS_SHARE, MARKED_SHARE, MOST_MARKED = 0.4, 0.3, 12
 # Of the episodes from fonts. Other scripts share the rest, by how many fonts they have.
-SHARES = {"LATIN": 0.46, "CJK": 0.1, "ARABIC": 0.07, "DIGIT": 0.06, "GREEK": 0.04}
+SHARES = {"LATIN": 0.3, "CJK": 0.14, "ARABIC": 0.04, "DIGIT": 0.06, "GREEK": 0.04}
 CAPITALS_AND_SIGNS = (
     "ABCDEFGHIJKLMNOPQRSTUVWXYZ..,,--:;'!?()&éèàüöõã\N{LATIN SMALL LETTER LONG S}ßæ0123456789"
 )
@@ -39,9 +40,19 @@ MARKS = ".-^~'"
 
 
 class Alphabets:
-    """The alphabets of `symbols`, and those of the fonts in the folders `fonts`."""
+    """The alphabets of `symbols`, and those of the fonts in the folders `fonts`.
 
-    def __init__(self, symbols: DataSource | None = None, fonts: Sequence[PathLike] = ()) -> None:
+    `path` has a folder of typed lines for each book. `texts` has plain texts to set in the fonts.
+    """
+
+    def __init__(
+        self,
+        symbols: DataSource | None = None,
+        fonts: Sequence[PathLike] = (),
+        path: PathLike | None = None,
+        texts: PathLike | None = None,
+    ) -> None:
+        self.path, self.texts = (Path(expanded(own)) if own else None for own in (path, texts))
         self._symbols, self.font_files = symbols or Omniglot(), font_files(fonts)
         self._hands, self._scripts = cache(self._read_hands), cache(self._sorted_fonts)
 

@@ -54,6 +54,12 @@ class Glyph:
         sides = self.left * stretch, self.right * stretch
         return Glyph(picture, *sides, self.middle, self.scale * down, self.wander * down)
 
+    def turned(self, way: Image.Transpose) -> "Glyph":
+        """In a mirror, or on its side or its head, round its own middle."""
+        picture = self.picture.transpose(way)
+        middle = self.middle + (picture.height - self.picture.height) / 2
+        return replace(self, picture=picture, left=0, right=picture.width, middle=middle)
+
     def marked(self, mark: Image.Image, above: bool) -> "Glyph":
         """With an accent or a dot."""
         (width, height), gap = self.picture.size, round(0.2 * BODY / self.scale)

@@ -26,7 +26,7 @@ def add_book_commands(commands: Any) -> None:
         "--steps",
         type=count,
         metavar="N",
-        help="of learning (default: 600, or 2,400 from typed lines)",
+        help="of learning (default: 400, or 1,000 from typed lines)",
     )
     pages = lines, WRITES
     learn = add("books.learn:learn", "teach a reader one book", MODEL, learns, *pages)
@@ -38,6 +38,10 @@ def add_book_commands(commands: Any) -> None:
     learn.add_argument(
         "--pages", nargs="+", action="extend", default=[], metavar="PAGE",
         help="with no text, to teach itself from",
+    )  # fmt: skip
+    learn.add_argument(
+        "--text", nargs="+", action="extend", default=[], type=Path, metavar="FILE",
+        help="plain text in the book's language and spelling",
     )  # fmt: skip
     learn.add_argument("--characters", metavar="TEXT", help="which to take from a font")
     learn.add_argument(

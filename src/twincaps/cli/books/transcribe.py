@@ -5,6 +5,8 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import cache
 
+import torch
+
 from twincaps.books.formats.page_paths import (
     LAYOUT,
     PROOF,
@@ -63,18 +65,18 @@ def transcribe(arguments: Namespace) -> None:
 
     @cache  # on the first page that may be written, so that a refusal need not wait for it
     def pages() -> PageReader:
-        if isinstance(reads_with, Reader) or arguments.quick:
-            return first
         keep_freed_memory()
-        learner = Learner(
-            segmenter.finder, arguments.direction, arguments.steps, arguments.line_reader
-        )
-        reader = learner.from_pages(LoadedSources(reads_with), sample_scans(paths, str))
-        return (
-            PageReader.of(reader, segmenter, arguments.false_accept, arguments.plain)
-            if reader
-            else first
-        )
+        if isinstance(reads_with, Index) and arguments.quick:
+            return first
+        reader = reads_with
+        if isinstance(reader, Index):
+            learner = Learner(
+                segmenter.finder, arguments.direction, arguments.steps, arguments.line_reader
+            )
+            reader = learner.from_pages(LoadedSources(reader), sample_scans(paths, str)) or reader
+        # Reading gives torch only short jobs, between which its other threads would spin.
+        torch.set_num_threads(1)
+        return PageReader.of(reader, segmenter, arguments.false_accept, arguments.plain)
 
     _read_all(arguments, paths, inputs, lambda *page: pages().read(*page), first.spelling, truths)
 

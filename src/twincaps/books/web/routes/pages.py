@@ -46,7 +46,8 @@ def add_lines(
 
 @router.get("/pages/{number}")
 def read_page(book: Open, number: int) -> Response:
-    return JSONResponse(views.of_snapshot(book, book.snapshot(book.contents.page(number))))
+    page = book.contents.page(number)
+    return JSONResponse(views.of_snapshot(book, book.snapshot(page), page.direction))
 
 
 @router.post("/pages/{number}/read")

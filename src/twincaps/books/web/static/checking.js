@@ -6,7 +6,7 @@ import { sheet } from "./sheet.js";
 import { book } from "./status.js";
 import { change, get, watch, workspace } from "./workspace.js";
 
-const STATES = ["sure", "doubtful", "unknown", "confirmed"];
+const STATES = ["sure", "unknown", "confirmed"];
 const CELL = 84; // pixels, as in the style sheet
 const [list, form, menu] = ["copies", "label-copies", "checked-class"].map(byId);
 let [label, copies, selected, cells, anchor, latest] = [null, [], new Set(), new Map(), null, 0];

@@ -4,7 +4,7 @@ import { centre, nearest } from "./boxes.js";
 import { byId, counted, element } from "./dom.js";
 import { Viewer } from "./viewer.js";
 
-export const needsLook = ({ state }) => state === "doubtful" || state === "unknown";
+export const needsLook = ({ state }) => state === "unknown";
 
 /** It sends `choose` when the chosen symbol changes, and the scan's `tap`, `drag` and `release`. */
 class Sheet extends EventTarget {

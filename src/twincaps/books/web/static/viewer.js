@@ -3,7 +3,7 @@
 import { between, centre, holds, nearest, sides } from "./boxes.js";
 import { onGestures } from "./gestures.js";
 
-const STATES = ["sure", "doubtful", "unknown", "confirmed"];
+const STATES = ["sure", "unknown", "confirmed"];
 const SMALLEST_COPY = 800;
 const MAX_ZOOM = 12;
 const GRIP = 14; // pixels of the screen, within which a drag takes hold of a point

@@ -1,17 +1,17 @@
 """Gather what a workspace can teach a reader: references, typed lines, confirmed symbols, pages."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from twincaps.books.layout.straightening import line_pictures
-from twincaps.books.learning import typed_pages
 from twincaps.books.learning.corpus import Sources
-from twincaps.books.learning.sample import MOST_PAGES, Offered, sample_pages, spread_out
-from twincaps.books.learning.typed_pages import TypedPage
+from twincaps.books.learning.sample import Offered, sample_pages, spread_out
+from twincaps.books.learning.typed_pages import TypedPage, first_few
 from twincaps.books.matching import Classifier
 from twincaps.books.workspace.alphabet import as_references
 from twincaps.books.workspace.context import Context
@@ -23,6 +23,7 @@ from twincaps.errors import ImageError, TwincapsError
 from twincaps.models.references import References
 from twincaps.recognition.index import Index
 
+MOST_PAGES = 20  # with confirmed symbols, and without
 ENOUGH_PICTURES = 6  # of one class. Its further confirmed copies teach from their lines alone.
 
 
@@ -53,12 +54,11 @@ def sources_of(readings: Readings, contents: Contents, on_page: Callable[[], obj
         on_page()
         return readings.opened(contents, page) if is_read else readings.unread(contents, page)
 
-    typed: list[TypedPage] = []
-    with_text = [x for x in pages if contents.typed_on(x.number) and x.direction == direction]
-    for page in spread_out(with_text, typed_pages.MOST_LINES):
-        if sum(len(each.texts) for each in typed) < typed_pages.MOST_LINES:
+    def typed_pages() -> Iterator[TypedPage]:
+        with_text = [x for x in pages if contents.typed_on(x.number) and x.direction == direction]
+        for page in spread_out(with_text, len(with_text)):
             with suppress(TwincapsError):
-                typed.append(_typed(opened(page, False), context))
+                yield _typed(opened(page, False), context)
 
     labelled = [x for x in pages if any(own.label for own in contents.decisions_on(x.number))]
     labelled = sorted(labelled, key=lambda x: -len(contents.decisions_on(x.number)))[:MOST_PAGES]
@@ -73,7 +73,8 @@ def sources_of(readings: Readings, contents: Contents, on_page: Callable[[], obj
         offered.append(partial(lambda x: _offered(opened(x, False), contents), page))
     classifier = Classifier(Index(readings.model, references)) if references else None
     sample = list(sample_pages(offered, classifier, str, with_confirmed))
-    pictured = classifier.matcher if classifier else None
+    few = first_few(rest := typed_pages())
+    pictured, typed = classifier.references if classifier else None, chain(few, rest) if few else ()
     return Sources(direction, pictured, sample, typed, [given] if given else [])
 
 

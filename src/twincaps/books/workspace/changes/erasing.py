@@ -4,16 +4,15 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-from twincaps.books.matching import Matcher
 from twincaps.books.reading.reader import ReaderState
 from twincaps.books.workspace import groups
 from twincaps.books.workspace.background.training_data import stamp_of
-from twincaps.books.workspace.context import Context
 from twincaps.books.workspace.manuscript import Manuscript
 from twincaps.books.workspace.previews import preview_name
 from twincaps.books.workspace.readings import snapshot_name
 from twincaps.books.workspace.storage.records import Contents, Page
 from twincaps.books.workspace.storage.workspace import StaleView
+from twincaps.books.writing.training_set import TrainingSet
 from twincaps.errors import ImageError
 from twincaps.images.decoding import losslessly_encoded, opened
 
@@ -30,7 +29,7 @@ def erase(manuscript: Manuscript, seen: int) -> None:
     state = None
     if context.state and context.source == readings.contexts.learnt_from():
         is_current = context.source == stamp_of(contents)
-        state = context.state if is_current else _without_pictures(context.state, context)
+        state = context.state if is_current else _without_the_book(context.state)
     with manuscript.workspace.erasing(seen):
         if state:
             cached |= readings.contexts.keep(state, context.source, contents)
@@ -59,14 +58,7 @@ def _files_in_use(manuscript: Manuscript, contents: Contents) -> set[str]:
     return in_use
 
 
-def _without_pictures(state: ReaderState, context: Context) -> ReaderState:
-    """Its glyphs and lines may be of any page. It reads without them, until it has learnt again."""
-    training_set = replace(
-        state.training_set, glyphs=[[] for _ in state.training_set.glyphs], lines=[]
-    )
-    matcher = state.matcher
-    if matcher:
-        left = {pixels.tobytes() for pixels in context.alphabet.index.references.pixels}
-        kept = [n for n, own in enumerate(matcher.references.pixels) if own.tobytes() in left]
-        matcher = Matcher(matcher.model, matcher.references.taken(kept)) if kept else None
-    return replace(state, training_set=training_set, matcher=matcher)
+def _without_the_book(state: ReaderState) -> ReaderState:
+    """Its glyphs and its counts may be of any page. It reads without them until it learns again."""
+    training_set = TrainingSet([[] for _ in state.book.labels], state.training_set.gaps)
+    return replace(state, training_set=training_set, language=None, lacks="")

@@ -57,6 +57,10 @@ class Importer:
                 if label in book.meanings and label not in contents.classes:
                     change.put(Meaning(label, book.meanings[label]))
             change.put(GivenReader(stored, numbers))
+            if state.lacks and contents.typed:
+                change.notes.append(
+                    f"{name} comes without its lines, and will learn on from yours."
+                )
         return change.notes
 
 
