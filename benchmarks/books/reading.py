@@ -30,7 +30,7 @@ from benchmarks.books.sets import (
 from benchmarks.measuring import now, python
 from twincaps import Reader, Recognizer, learn, transcribe
 from twincaps.books import LineReader
-from twincaps.books.learning import self_training
+from twincaps.books.learning import fine_tuning, self_training
 from twincaps.books.network import load_network, save_network
 from twincaps.books.spelling import Spelling
 from twincaps.images.listing import image_files, images_by_class
@@ -73,7 +73,8 @@ def stages(name: str, sources: list[Path], whole: Reader, scratch: Path) -> Iter
     torch.manual_seed(0)
     untrained = LineReader(**load_network(LineReader).architecture | {"characters": 0})
     save_network(untrained, file := scratch / "untrained.safetensors")
-    yield f"without pretraining {errors(line_reader=file)}"
+    with patch.object(fine_tuning, "KEPT", 1):
+        yield f"without pretraining {errors(line_reader=file)}"
     if name in PAGE_SETS:
         with patch.object(self_training, "ROUNDS", (1.0,)):
             yield f"without self-training {errors()}"

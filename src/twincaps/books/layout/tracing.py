@@ -82,7 +82,8 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
             best = max(best, settled(other), key=lambda each: each.evidence)
     if not best.has_words:  # enlarged, dust looks like symbols
         return [line for line in best.lines if line.height > LONE_SYMBOL * min(grey.size)]
-    if _is_faint(grey, paper, best):
+    # Nobody crops one line of what shows through, and pencil is as faint.
+    if grey.height * best.scale > 4 * LINE_HEIGHT and _is_faint(grey, paper, best):
         mirrored = _look(finder, ImageOps.mirror(grey), paper, best.scale)
         if mirrored.evidence > best.evidence:  # it is the other side's writing
             return []

@@ -1,6 +1,7 @@
 """The steps of gradient descent that fit a line reader and its prototypes to one book."""
 
 from collections.abc import Callable
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,9 @@ from twincaps.models.muon import Muon
 RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 1.5e-3, 3.0, 5e-3, 20
 
 
+KEPT = 0.75  # of the way that the weights have gone
+
+
 class FineTuner:
     """The learning rate falls to 0 over `steps`, whatever the training set is on the way."""
 
@@ -30,7 +34,7 @@ class FineTuner:
         self._schedule = torch.optim.lr_scheduler.LambdaLR(
             self._optimizer, lambda step: min((step + 1) / WARM_UP, 1 - step / steps)
         )
-        self._on_step = on_step
+        self._on_step, self._start = on_step, deepcopy(network.state_dict())
 
     @property
     def prototypes(self) -> Tensor:
@@ -52,3 +56,14 @@ class FineTuner:
             self._schedule.step()
             self._on_step()
         self.network.eval()
+
+    def finish(self) -> None:
+        """A few lines wear away what pretraining taught. Going back a part of the way restores it.
+
+        Wortsman et al. (2022) call this WiSE-FT.
+        """
+        for name, weights in self.network.state_dict().items():
+            if weights.is_floating_point():
+                weights.lerp_(self._start[name], 1 - KEPT)
+        self.network.zero_grad()
+        self.network.half().float()  # as its file will have it

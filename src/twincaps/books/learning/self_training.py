@@ -52,8 +52,7 @@ def self_trained(
                 lines = [placed(line, view.read()) for line, view in zip(typed, views, strict=True)]
             taught = teacher.lines(network, tuner.prototypes, language, number == len(ROUNDS) - 1)
         tuner.train(replace(given, lines=[*lines, *given.lines, *taught]), length, random)
-    network.zero_grad()
-    network.half().float()  # as its file will have it
+    tuner.finish()
     kept = replace(given, lines=[*given.lines, *taught])
     language = _language(corpus, [*typed, *given.lines], texts, taught[::2])
     return ReaderState(book, network, tuner.prototypes, language, kept)
