@@ -70,4 +70,4 @@ def _language(
     kinds = kinds_of(corpus.book.texts)
     if typed:
         return LanguageModel.fitted(typed, [*texts, *read], kinds)
-    return LanguageModel.fitted(read or texts, texts * bool(read), kinds) if texts else None
+    return LanguageModel.fitted(read or texts, texts if read else [], kinds) if texts else None

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from joblib import Memory, Parallel, delayed
 
-from twincaps import __version__
+from twincaps._version import __version__
 from twincaps.books.formats.typed_lines import TypedFiles
 from twincaps.books.layout.page import Segmenter
 from twincaps.books.learning.sizing import fitting_zoom
