@@ -20,13 +20,12 @@ from pathlib import Path
 
 import numpy as np
 
+from twincaps.books import Layouts, LineFinder
 from twincaps.books.formats.layout_file import read_layout
 from twincaps.books.layout.page import Scan, Segmenter
 from twincaps.books.layout.scoring import Boxes, LayoutScore
 from twincaps.books.network import load_network
-from twincaps.data import Layouts
 from twincaps.images.decoding import decode
-from twincaps.models import LineFinder
 
 
 def twincaps(finder: LineFinder, picture: Path, direction: str) -> Boxes:
