@@ -62,4 +62,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as temporary:
         for each in sys.argv[1:] or ["kant", "typewriter"]:
             ten_pages(each, Path(temporary))
+        typed = folder_of("latin_book_hand") / "teach", "--out", Path(temporary, "typed.reader")
+        print("50 typed lines, to learn:", cost(*TWINCAPS, "learn", *typed))
         many_classes(Path(temporary))
