@@ -18,7 +18,7 @@ from twincaps.books.writing.composing import Random
 from twincaps.books.writing.labelled_line import LabelledLine
 
 ROUNDS = (0.25, 0.2, 0.2, 0.35)  # shares of the steps. The lines are labelled anew after each.
-MOST_PLACED = 300  # typed lines. With more, cutting them up gains nothing.
+MOST_PLACED = 300  # typed lines. More stay whole, since placing them reads each in every round.
 
 
 def self_trained(
@@ -41,12 +41,12 @@ def self_trained(
     tuner = FineTuner(network, prototypes, steps, on_step)
     typed = [LabelledLine.typed(line.pixels, book.classes_in(line.text)) for line in given.typed]
     texts = [book.classes_in(text) for text in given.texts]
+    language = _language(corpus, [*typed, *given.lines], texts, []) if corpus.first else None
     lines, taught = typed, list[LabelledLine]()
     ends = np.rint(steps * np.cumsum([0, *ROUNDS])).astype(int)
     for number, length in enumerate(np.diff(ends).tolist()):
         # It reads a script that it knows better now than after composed lines alone.
         if number or teacher.knows_the_script:
-            language = _language(corpus, [*typed, *given.lines], texts, [])
             if number and len(typed) <= MOST_PLACED:
                 views = LineView.of_each([x.ink for x in typed], network, tuner.prototypes)
                 lines = [placed(line, view.read()) for line, view in zip(typed, views, strict=True)]

@@ -70,10 +70,9 @@ class ReadLine:
         words = {own.ink: word for own, word in self._words}
 
         def word_of(one: Placed) -> int:
-            nearest = (x for x in words if x is one.ink) if one.ink in words else words
-            return words.get(
-                min(nearest, key=lambda x: abs(x.centre[0] - along(one)), default=one.ink), 0
-            )
+            if one.ink in words or not words:
+                return words.get(one.ink, 0)
+            return words[min(words, key=lambda ink: abs(ink.centre[0] - along(one)))]
 
         return np.diff([word_of(each) for each in placed]) != 0
 

@@ -21,7 +21,7 @@ def lines_path(reader: Path) -> Path:
 
 
 def lines_bytes(training_set: TrainingSet) -> bytes:
-    """None, if it has no lines and no texts."""
+    """Empty, if it has no lines and no texts."""
     lines, typed = training_set.lines, training_set.typed
     if not (lines or typed or training_set.texts):
         return b""

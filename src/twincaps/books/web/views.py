@@ -107,7 +107,7 @@ def of_palette(manuscript: Manuscript) -> Json:
         "keys": [
             {"text": text, "picture": pictures and pictures[0]}
             for text, pictures in keys
-            if (not text.isascii() or len(text) > 1)
+            if not text.isascii() or len(text) > 1
         ][:MOST_KEYS],
         "joint": spelling.joint,
     }
