@@ -9,7 +9,7 @@ fonts: []  # folders; DejaVu is always there
 batches:
   _target_: twincaps.books.WritingDataModule
   typed: 10
-  typeset: 3
+  typeset: 2
   episodes: 1
-  lines: 4
+  lines: 6
   validation_batches: 80

@@ -13,16 +13,11 @@ from joblib import Memory, Parallel, delayed
 from twincaps._version import __version__
 from twincaps.books.formats.typed_lines import TypedFiles
 from twincaps.books.layout.page import Segmenter
-from twincaps.books.learning.sizing import fitting_zoom
+from twincaps.books.learning.corpus import Sources, corpus_of
 from twincaps.books.learning.typed_pages import (
-    advances,
-    first_few,
     typed_pages,
-    usable_lines,
-    with_texts,
 )
 from twincaps.books.learning.typesetting import Specimen
-from twincaps.books.reading.scaling import usual_body
 from twincaps.books.spelling import Spelling, runs_from_the_right
 from twincaps.books.writing.composing import Random
 from twincaps.books.writing.labelled_line import TypedLine
@@ -38,7 +33,6 @@ MIRRORED, FLIPPED, NEW_SCRIPTS = (
     0x220000,
     0.1,
 )  # added to its code points; each one's share
-NARROWER = 19 / 16  # than `learn` shows them, which saves time. They are stretched both ways.
 RAREST = 5  # a character with fewer copies gets no prototype, and stands for an unknown one
 
 
@@ -132,11 +126,9 @@ def _stamp(folder: Path) -> Sequence[str]:
 def _prepared(folder: Path, stamp: Sequence[str]) -> tuple[list[TypedLine], list[str]]:
     """As `learn` would see its lines, and those that it would leave out. `stamp` is the cache's."""
     (files := TypedFiles()).add(folder)
-    left_out, spelling = files.left_out, Spelling([], {})
-    pages = typed_pages(files, Segmenter.load(None, "cpu", "ltr"), left_out.append)
-    few = first_few(pages)
-    body = usual_body([page.pictures for page in few])
-    steps = advances(measured := list(with_texts(few, body)), spelling)
-    zoom = fitting_zoom([x for x, _, _ in measured], NARROWER * steps)
-    lines = chain(measured, with_texts(pages, body))
-    return usable_lines(lines, zoom, spelling, left_out.append), left_out
+    pages = typed_pages(files, Segmenter.load(None, "cpu", "ltr"), files.left_out.append)
+    try:
+        corpus = corpus_of(Sources("ltr", typed=pages), files.left_out.append)
+    except TwincapsError as error:
+        return [], [*files.left_out, f"{folder}: {error}"]
+    return corpus.training_set.typed, files.left_out

@@ -93,7 +93,7 @@ class Typesetter:
 
 def _set(language: Language, path: Path, width: int, random: Random) -> Specimen | None:
     words: list[str] = []
-    room = width / random.uniform(13, 20) - 3
+    room = width / random.uniform(14, 23) - 3
     for place in random.integers(len(language.words), size=width // 8):
         word, chance = language.words[place], random.random()
         if chance < 0.18:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -90,12 +90,17 @@ class Alphabets:
         if not any(_printed(first, its_letters[:26], each) for each in unmarked):
             return self._some_hands(split, random)  # a font may list letters that it cannot draw
 
+        is_in_columns = script == "CJK" and random.random() < 0.5
+
+        def glyph(path: Path, usual: str, number: int) -> Glyph | None:
+            found = _printed(path, usual, chosen[number]) if number < len(chosen) else None
+            return found.turned(Image.Transpose.TRANSPOSE) if found and is_in_columns else found
+
         def new_writer() -> Writer:
             while True:
                 path, own = _any(_any(families, random), random)
                 if any(_printed(path, own[:26], each) for each in unmarked):
-                    break
-            return lambda n: _printed(path, own[:26], chosen[n]) if n < len(chosen) else None
+                    return partial(glyph, path, own[:26])
 
         return new_writer
 
@@ -160,7 +165,7 @@ def _any_style(size: float, is_by_hand: bool, random: Random) -> Style:
         gaps=np.array([gap + 2 * is_by_hand + 2 * is_joined]),
         unsteadiness=random.uniform(0, 1.5),
         size=size,
-        stretch=math.exp(random.uniform(-0.25, 0.25)),
+        stretch=math.exp(random.uniform(-0.3, 0.35)),
         space_share=0.17 * (random.random() < 0.85),
         is_joined=is_joined,
     )
