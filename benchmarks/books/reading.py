@@ -73,7 +73,7 @@ def stages(name: str, sources: list[Path], whole: Reader, scratch: Path) -> Iter
     torch.manual_seed(0)
     untrained = LineReader(**load_network(LineReader).architecture | {"characters": 0})
     save_network(untrained, file := scratch / "untrained.safetensors")
-    with patch.object(fine_tuning, "KEPT", 1):
+    with patch.multiple(fine_tuning, KEPT=1, FROZEN=()):
         yield f"without pretraining {errors(line_reader=file)}"
     if name in PAGE_SETS:
         with patch.object(self_training, "ROUNDS", (1.0,)):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from tests.support.composing import SANS, printed
 from tests.support.harness import call
 from twincaps.books.bidirectional import logical_order, visual_order
+from twincaps.books.learning.known_texts import kindred_lines
 from twincaps.books.reading import beam_search as searching
 from twincaps.books.reading.language_model import LanguageModel, kinds_of
 from twincaps.books.writing.labelled_line import SPACE, UNKNOWN
@@ -57,7 +58,7 @@ def test_the_search_finds_the_reading_whose_paths_sum_to_the_most(seed):
 def test_the_language_settles_a_doubtful_letter_and_leaves_a_clear_one(lead, expected):
     chances = np.zeros((3, len(LETTERS) + 1))
     chances[[0, 1, 2, 2], classes("thce")] = 1, 1, lead, 1 - lead
-    model = LanguageModel.fitted(prose(3), prose(1, 1), KINDS)
+    model = LanguageModel.fitted(prose(3), [prose(3), prose(1, 1)], KINDS)
     found = searching.beam_search(chances, np.zeros(3), model)
     assert "".join(LETTERS[number] for number, _ in found) == expected
 
@@ -65,17 +66,15 @@ def test_the_language_settles_a_doubtful_letter_and_leaves_a_clear_one(lead, exp
 @given(st.text("the fry", max_size=8))
 def test_after_any_text_the_chances_add_up_to_one(text):
     lines = [*prose(10), np.array([0, UNKNOWN, 1])]
-    model, counts = (
-        LanguageModel.of(lines, [], KINDS),
-        Counter(KINDS[x] for x in np.concatenate(lines) if x >= SPACE),
-    )
+    model = LanguageModel.fitted(lines, [lines, prose(9, 1)], KINDS)
+    counts = Counter(KINDS[x] for x in np.concatenate(lines) if x >= SPACE)
     one_of_each = LETTERS[:27] + " "
     shares = np.array([counts[KINDS[classes(x)[0]]] + 1 for x in one_of_each])
     assert shares @ [odds(model, text + x) for x in one_of_each] == pytest.approx(shares.sum())
 
 
 def test_no_number_is_likelier_than_another():
-    model = LanguageModel.fitted(prose(30), [], KINDS)
+    model = LanguageModel.fitted(prose(30), [prose(30)], KINDS)
     assert odds(model, "in 1784") == odds(model, "in 1789") > odds(model, "in 178a")
 
 
@@ -83,8 +82,26 @@ def test_no_number_is_likelier_than_another():
 def test_a_cipher_gets_no_language_model_even_with_a_text(seed):
     random = np.random.default_rng(seed)
     lines = list(random.choice(26, (30, 40), p=random.dirichlet([2] * 26)))
-    assert LanguageModel.fitted(lines, [], KINDS) is None
-    assert LanguageModel.fitted(lines, prose(50), KINDS) is None
+    assert LanguageModel.fitted(lines, [lines, prose(50)], KINDS) is None
+
+
+def test_a_text_that_foresees_the_book_better_gets_more_weight_and_a_foreign_one_none():
+    foreign = [classes("zu qx jz " * 5)] * 50
+    model = LanguageModel.fitted(prose(6), [prose(1, 1), foreign, prose(50, 2)], KINDS)
+    few, many = model.parts.values()
+    assert few < many and odds(model, "zu q") < 1
+
+
+def test_the_known_texts_serve_a_book_of_their_language_and_no_other():
+    french = [
+        "nous sommes partis de bonne heure avec les autres",
+        "et il ne faisait pas encore jour",
+    ]
+    latin = ["omnia per ipsum facta sunt et sine ipso factum est nihil", "quod erat in principio"]
+    for lines, word, other in ((french, "les", "quod"), (latin, "quod", "les")):
+        words = " ".join(kindred_lines(lines)[:500]).split()
+        assert words.count(word) > 5 * words.count(other)
+    assert not kindred_lines(["בראשית ברא", "את השמים"])
 
 
 @given(st.text("אבعf 12٣%-.,()", min_size=1, max_size=12).map(str.strip), st.booleans())

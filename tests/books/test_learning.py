@@ -14,7 +14,7 @@ from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
 from tests.support import composing
-from tests.support.composing import SANS, SERIF, TYPED, UNSEEN, printed
+from tests.support.composing import SANS, SERIF, TYPED, UNSEEN, printed, trimmed
 from tests.support.harness import call, started, wait_for
 from twincaps import Reader, Recognizer, learn, transcribe
 from twincaps.books.learning import learner
@@ -22,7 +22,7 @@ from twincaps.books.learning.fine_tuning import FineTuner
 from twincaps.books.learning.sample import MOST_PAGES, sample_scans, spread_out
 from twincaps.books.writing.composing import Style, composed
 from twincaps.books.writing.degradation import degraded_batch
-from twincaps.books.writing.glyphs import Glyph
+from twincaps.books.writing.glyphs import Glyph, with_unmarked
 from twincaps.data.sources.glyphs import draw_glyph
 
 FONT = (SANS, "--characters=abdeot")
@@ -230,3 +230,17 @@ def test_marks_of_direction_in_a_true_text_are_no_errors(reader):
     printed(UNSEEN).save("page.png")
     Path("page.txt").write_text("\u200e" + UNSEEN.replace(" ", "\u200f \u202a"), "utf-8")
     assert "(0 errors in 11" in call("transcribe", reader, "page.png", "--truth=.").succeeded().err
+
+
+def test_a_letter_less_its_dots_is_a_copy_of_the_plain_one_but_a_ligature_is_not():
+    texts = ["a", "ä", "r", "ri", "i"]
+    inks = [1 - np.asarray(trimmed(printed(text)), np.float32) / 255 for text in texts]
+    glyphs = [[Glyph.of_ink(ink, (ink.shape[1] / 2, len(ink) / 2), 0)] for ink in inks]
+    found = with_unmarked(glyphs, texts)
+    assert list(map(len, found)) == [2, 1, 1, 1, 1]
+    assert (
+        np.abs(
+            np.subtract(*(x.picture.crop(x.picture.getbbox()) for x in found[0]), dtype=int)
+        ).max()
+        < 9
+    )

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from tests.support.composing import TYPED, printed, typed_lines
 from tests.support.harness import ROOT, call
 from twincaps import Reader, learn, transcribe
+from twincaps.formats.tensors import read_checked, with_checksum
 
 FIXTURES = ROOT / "tests/books/fixtures/reader"
 
@@ -53,6 +54,20 @@ def test_learning_on_says_when_the_lines_are_not_there(reader, phrase):
     assert "a.reader.lines is" in result.err and phrase in result.err
 
 
+def test_learning_on_without_the_lines_keeps_what_the_language_model_knew():
+    shutil.copy(FIXTURES / "v2.safetensors", "alone")
+    typed_lines(["A bad deed", "A toad ate oat", "at tea A dote a bet", "be a bat at tea"])
+    state = learn(["alone", "typed"], steps=1).state
+    context = state.language.start
+    for number in state.book.classes_in("a boat"):  # which only the earlier lines had
+        context, odds = state.language.after(context, number)
+    runs = [tuple(run) for part in state.language.parts for run in part.runs.tolist()]
+    assert (
+        odds > 2
+        and (*context[1:], state.language.kinds[state.book.labels.index("a")], context[0]) in runs
+    )
+
+
 def test_a_reader_alone_has_nothing_to_learn_on_from(reader):
     Path("a.reader.lines").unlink()
     call("learn", reader, "--out=b.reader").failed(1, "nothing to learn")
@@ -74,9 +89,17 @@ def test_a_reader_of_version_1_opens_whole_and_parts_with_its_lines():
         assert transcribe(each, printed("to boat"), plain=True)[0].text == "to boαt\n"
 
 
+def test_a_bracket_that_version_1_learnt_from_the_right_is_read_as_it_was_typed():
+    description, tensors = read_checked(FIXTURES / "v1.safetensors", "twincaps_reader", 1)
+    description |= {"labels": [*"א(בג"], "meanings": {}, "direction": "rtl"}
+    tensors |= {name: tensors[name][:0] for name in ("glyphs", "glyph_pixels")}  # as if typed
+    Path("old").write_bytes(with_checksum(tensors, "twincaps_reader", description))
+    assert transcribe(Reader.load("old"), printed("to boat"), plain=True)[0].text == "גאב( בג\n"
+
+
 def test_a_reader_of_version_2_opens_whole():
     old = Reader.load(FIXTURES / "v2.safetensors")
-    assert (old.labels, old.direction, old.state.language.weight > 0) == ([*"abdeot"], "ltr", True)
+    assert (old.labels, old.direction, bool(old.state.language.parts)) == ([*"abdeot"], "ltr", True)
     assert transcribe(old, printed("a boat to bed"), plain=True)[0].text == "a boat to bed\n"
     kept = learn(old, steps=1).state.training_set
     assert sorted(x.text for x in kept.typed) == sorted(TYPED) and kept.texts and any(kept.glyphs)

@@ -4,6 +4,7 @@ import shutil
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from tests.support.composing import SERIF, TYPED, UNSEEN, printed, typed_lines
@@ -34,6 +35,22 @@ def test_text_from_the_right_is_typed_in_logical_order():
     state = learn("typed", steps=40)
     assert state.direction == "rtl"
     assert transcribe(state, printed("12 שבא", shift=3), plain=True)[0].text == "אבש 12\n"
+
+
+def test_a_bracket_with_no_partner_is_learnt_in_writing_from_the_right():
+    typed_lines(["שד גא (ב"])
+    Path("typed/0.gt.txt").write_text("ב) אג דש", "utf-8")
+    book = learn("typed", steps=1).state.book
+    assert book.text_of(book.classes_in("ב) אג דש")) == "שד גא (ב"
+
+
+def test_a_line_in_faint_pencil_is_found_and_a_blank_strip_has_none():
+    typed_lines(TYPED)
+    reader, line = learn("typed", steps=20), printed("to do a bad deed at tea", SERIF, shift=1)
+    grain = np.random.default_rng(0).normal(0, 1, line.size[::-1])
+    for contrast, text in ((0.08, "to do a bad deed at tea\n"), (0, "")):
+        picture = (190 + grain - contrast * (255 - np.asarray(line))).astype("uint8")
+        assert transcribe(reader, picture, plain=True)[0].text == text
 
 
 def test_text_as_people_save_it_gives_the_same_reader_and_bad_lines_are_named():

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,6 +39,19 @@ class Component:
             if len(components) == 1
             else cls(np.concatenate(rows), np.concatenate(columns))
         )
+
+    @classmethod
+    def several(
+        cls, rows: Coordinates, columns: Coordinates, areas: Coordinates
+    ) -> list["Component"]:
+        """Of so many of these pixels each. Their boxes are found all at once, which is faster."""
+        starts = areas.cumsum() - areas
+        lows, highs = (x.reduceat([columns, rows], starts, 1) for x in (np.minimum, np.maximum))
+        found = []
+        for start, area, *box in np.c_[starts, areas, lows.T, highs.T + 1].tolist():
+            found.append(cls(rows[start : start + area], columns[start : start + area]))
+            vars(found[-1]).update(zip(("left", "top", "right", "bottom"), box, strict=True))
+        return found
 
     def part(self, chosen: Mask) -> "Component":
         return Component(self.rows[chosen], self.columns[chosen])
@@ -94,16 +106,17 @@ def find_components(strength: Plane, across: Mask, upright: Mask) -> tuple[list[
     inked = (strength > INKED) & ~across & ~upright
     pen = pen_of(inked)
     labels, count = ndimage.label(inked, NEIGHBOURS)
-    areas = np.bincount(labels[inked], minlength=count + 1)
+    pixels = np.flatnonzero(inked)
+    areas = np.bincount(owners := labels.take(pixels), minlength=count + 1)
     kept = areas > DUST * pen**2
-    kept &= np.bincount(labels[inked & (strength > CORE)], minlength=count + 1) > 0
+    kept &= np.bincount(owners[strength.take(pixels) > CORE], minlength=count + 1) > 0
     reach = int(RULE_IN_PENS * pen)
     for crumbs in (beside(across, reach), beside(upright.T, reach).T):
         kept &= np.bincount(labels[crumbs], minlength=count + 1) <= 0.8 * areas
     check_count(int(kept.sum()))
-    pixels = np.flatnonzero(inked)[np.argsort(labels[inked], kind="stable")]
-    each = compress(np.split(pixels, areas.cumsum()), kept)
-    return [Component(*np.divmod(own, inked.shape[1])) for own in each], pen
+    order = np.argsort(owners, kind="stable")
+    rows, columns = np.divmod(pixels[order[kept[owners[order]]]], inked.shape[1])
+    return Component.several(rows, columns, areas[kept]), pen
 
 
 def check_count(components: int) -> None:

@@ -36,7 +36,7 @@ def best_shade(image: Image.Image) -> Image.Image:
     """The brightness, unless the marks differ from the paper mostly by their hue."""
     if Image.getmodebase(image.mode) == "L" or not _is_opaque(image):
         return brightness(image)
-    colour = image.convert("RGB")
+    colour = image if image.mode == "RGB" else image.convert("RGB")  # which would copy it
     sample = np.asarray(colour.reduce(-(-max(colour.size) // SAMPLE_SIDE)), np.float32)
     # Against their surroundings, so that a shadow does not count. The strongest are the ink.
     detail = (sample - ndimage.uniform_filter(sample, (15, 15, 1))).reshape(-1, 3)

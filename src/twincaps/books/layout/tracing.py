@@ -19,6 +19,7 @@ MARGIN = 16
 # smaller it is made, so chasing its height would never end.
 NEAR_ENOUGH = (1.15, 1.3, 1.7)
 LARGE, COARSER = 1.8, 0.4  # lines so many times the usual one are sought again at this size
+STRIP = 4  # a picture so many times as wide as it is high was cropped to a line or two
 WORD = 2.5  # line heights
 LONE_SYMBOL = 0.04  # of the picture's shorter side: the least height, where there is no word
 UNCUT = 0.7  # of a line's ascent: the least that the page's top edge may leave
@@ -54,6 +55,10 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
     """In no order."""
     paper, pixels = paper_shade(grey), grey.width * grey.height
     largest = min(8.0, math.sqrt(MOST_PIXELS / pixels))
+    # Nobody crops one line of what shows through, so faint writing there is pencil.
+    if is_strip := grey.width > STRIP * grey.height:
+        gain = np.clip(2 * FAINT / (_depth(grey, paper) + 1e-3), 1, 4)
+        grey = grey.point(lambda shade: round(paper + gain * (shade - paper)))
 
     def look(scale: float) -> Look:
         return _look(finder, grey, paper, min(scale, largest))
@@ -82,8 +87,7 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
             best = max(best, settled(other), key=lambda each: each.evidence)
     if not best.has_words:  # enlarged, dust looks like symbols
         return [line for line in best.lines if line.height > LONE_SYMBOL * min(grey.size)]
-    # Nobody crops one line of what shows through, and pencil is as faint.
-    if grey.height * best.scale > 4 * LINE_HEIGHT and _is_faint(grey, paper, best):
+    if not is_strip and _is_faint(grey, paper, best):
         mirrored = _look(finder, ImageOps.mirror(grey), paper, best.scale)
         if mirrored.evidence > best.evidence:  # it is the other side's writing
             return []
@@ -95,8 +99,11 @@ def find_lines(finder: LineFinder, grey: Image.Image) -> list[TextLine]:
 def _is_faint(grey: Image.Image, paper: int, seen: Look) -> bool:
     longest = max(seen.lines, key=lambda line: line.length).outline
     box = np.r_[longest.min(0), longest.max(0) + 1].clip(0, grey.size * 2).astype(int)
-    ink = np.quantile(contrast(grey.crop(tuple(box.tolist())), paper), [0.02, 0.98])
-    return bool(np.ptp(ink) < FAINT)
+    return _depth(grey.crop(tuple(box.tolist())), paper) < FAINT
+
+
+def _depth(grey: Image.Image, paper: int) -> float:
+    return float(np.ptp(np.quantile(contrast(grey, paper), [0.02, 0.98])))
 
 
 def _with_large_lines(fine: Look, coarse: Look) -> list[TextLine]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
+from bidi.mirror import MIRRORED
 
 from twincaps.books.learning.sample import SamplePage
 from twincaps.books.learning.sizing import fitting_zoom, sized_glyphs
@@ -90,7 +91,10 @@ def corpus_of(sources: Sources, leave_out: Callable[[str], object]) -> Corpus:
     lines = [line for line, _, _ in measured] + [each.line for each in first]
     zoom = earlier[0].book.zoom if earlier else fitting_zoom(lines, steps)
     typed = usable_lines(chain(measured, with_texts(rest, body)), zoom, spelling, leave_out)
+    # In writing from the right, a typed bracket is learnt as its partner, whose shape it has.
+    letters = Spelling([*given, *Spelling.of_texts(line.text for line in typed).texts], meanings)
     spelt = [label for line in typed for label in spelling.labels_in(line.text)]
+    spelt += [MIRRORED.get(x or "") for x in spelt if letters.mixes_directions(sources.direction)]
     new = sorted({*filter(None, spelt)} - {*given})
     if not (numbers := {label: number for number, label in enumerate(given + new)}):
         raise TwincapsError("None of the typed lines can be used, so there is nothing to learn.")

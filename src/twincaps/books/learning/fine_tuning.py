@@ -16,9 +16,8 @@ from twincaps.models.devices import fast_precision
 from twincaps.models.muon import Muon
 
 RATE, BOOST, PROTOTYPE_RATE, WARM_UP = 1.5e-3, 3.0, 5e-3, 20
-
-
-KEPT = 0.75  # of the way that the weights have gone
+KEPT = 0.7  # of the way that the weights have gone
+FROZEN = (nn.BatchNorm2d,)  # a few degraded lines would spoil its statistics
 
 
 class FineTuner:
@@ -41,7 +40,8 @@ class FineTuner:
         return functional.normalize(self._prototypes.detach()).cpu()
 
     def train(self, training_set: TrainingSet, steps: int, random: Random) -> None:
-        self.network.train()
+        for layer in self.network.modules():
+            layer.training = not isinstance(layer, FROZEN)
         for _ in range(steps):
             batch, real = training_set.batch(random)
             batch = LineBatch(*(own.to(self._device) for own in batch))

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import torch
 
 from twincaps.books.learning.corpus import Corpus
 from twincaps.books.learning.fine_tuning import FineTuner
+from twincaps.books.learning.known_texts import kindred_lines
 from twincaps.books.learning.prototypes import first_prototypes, unknown_glyphs
 from twincaps.books.learning.pseudo_labels import Teacher, placed
 from twincaps.books.reading.language_model import LanguageModel, kinds_of
@@ -15,6 +16,7 @@ from twincaps.books.reading.network import LineReader
 from twincaps.books.reading.peaks import LineView
 from twincaps.books.reading.reader import ReaderState
 from twincaps.books.writing.composing import Random
+from twincaps.books.writing.glyphs import with_unmarked
 from twincaps.books.writing.labelled_line import LabelledLine
 
 ROUNDS = (0.25, 0.2, 0.2, 0.35)  # shares of the steps. The lines are labelled anew after each.
@@ -33,15 +35,17 @@ def self_trained(
     network = start.network if isinstance(start, ReaderState) else start
     prototypes = first_prototypes(network, given, book.texts, random)
     if isinstance(start, ReaderState):
-        prototypes[torch.tensor([book.labels.index(x) for x in start.book.labels])] = (
-            start.prototypes
-        )
-    given = replace(given, unknowns=unknown_glyphs(network, given, prototypes, random))
+        prototypes[book.numbers_of(start.book)] = start.prototypes
+    shown = replace(
+        given,
+        glyphs=with_unmarked(given.glyphs, book.texts),
+        unknowns=unknown_glyphs(network, given, prototypes, random),
+    )
     teacher = Teacher(corpus, network, prototypes)
     tuner = FineTuner(network, prototypes, steps, on_step)
     typed = [LabelledLine.typed(line.pixels, book.classes_in(line.text)) for line in given.typed]
-    texts = [book.classes_in(text) for text in given.texts]
-    language = _language(corpus, [*typed, *given.lines], texts, []) if corpus.first else None
+    language_of = partial(_language, corpus, start)
+    language = language_of([*typed, *given.lines]) if corpus.first else None
     lines, taught = typed, list[LabelledLine]()
     ends = np.rint(steps * np.cumsum([0, *ROUNDS])).astype(int)
     for number, length in enumerate(np.diff(ends).tolist()):
@@ -51,23 +55,22 @@ def self_trained(
                 views = LineView.of_each([x.ink for x in typed], network, tuner.prototypes)
                 lines = [placed(line, view.read()) for line, view in zip(typed, views, strict=True)]
             taught = teacher.lines(network, tuner.prototypes, language, number == len(ROUNDS) - 1)
-        tuner.train(replace(given, lines=[*lines, *given.lines, *taught]), length, random)
+        tuner.train(replace(shown, lines=[*lines, *given.lines, *taught]), length, random)
     tuner.finish()
     kept = replace(given, lines=[*given.lines, *taught])
-    language = _language(corpus, [*typed, *given.lines], texts, taught[::2])
+    language = language_of([*typed, *given.lines, *taught[::2]])
     return ReaderState(book, network, tuner.prototypes, language, kept)
 
 
 def _language(
-    corpus: Corpus,
-    given: Sequence[LabelledLine],
-    texts: Sequence[np.ndarray],
-    taught: Sequence[LabelledLine],
+    corpus: Corpus, start: LineReader | ReaderState, lines: Sequence[LabelledLine]
 ) -> LanguageModel | None:
     """Its own readings tell whether a text is of the book's language, but are no text alone."""
-    typed = [line.classes for line in given if line.is_typed]
-    read = [line.classes for line in (*given, *taught) if not line.is_typed]
-    kinds = kinds_of(corpus.book.texts)
-    if typed:
-        return LanguageModel.fitted(typed, [*texts, *read], kinds)
-    return LanguageModel.fitted(read or texts, texts if read else [], kinds) if texts else None
+    book, texts = corpus.book, corpus.training_set.texts
+    typed = [line.classes for line in lines if line.is_typed]
+    every, given = [line.classes for line in lines], list(map(book.classes_in, texts))
+    own, kinds, counted = typed or every or given, kinds_of(book.texts), []
+    if isinstance(start, ReaderState) and start.lacks and start.language:
+        counted = start.language.counted_as(kinds, book.numbers_of(start.book))
+    known = list(map(book.classes_in, kindred_lines(map(book.text_of, own[:500]))))
+    return LanguageModel.fitted(own, [every if typed else [], given, known], kinds, counted)

@@ -49,6 +49,9 @@ def sized_glyphs(
         counts, is_seen = 0 * counts, np.ones(len(inks), bool)
         seen = np.c_[sides * scale, offsets * scale - level]
 
+    # All of a hand's symbols may be squatter than a font's.
+    wider = _median(np.diff(np.log(sides / seen[:, :2]))[is_seen, 0], counts[is_seen])
+    sides[:, 0] *= np.exp(wider)
     ratios = np.log(np.hypot(*seen[:, :2].T) / np.hypot(*sides.T))
     usual = _median(ratios[is_seen], counts[is_seen])
     scatter = spread(ratios[counts >= min(2, counts.max())])
@@ -117,5 +120,5 @@ def fitting_zoom(lines: Sequence[ScaledLine], advances: np.ndarray) -> tuple[flo
     size = min((np.median(strokes) / STROKES) ** 0.6, ROOM / np.median(spans))
     size = float(np.clip(size, SMALLEST_ZOOM, LARGEST_ZOOM))
     advance = np.median(advances) if len(advances) else ADVANCE
-    wanted = ADVANCE * max(size, 1) ** 2 / max(advance, 1)
+    wanted = ADVANCE * max(size, 1) ** 4 / max(advance, 1)  # the rows limit only its height
     return float(np.clip(wanted, NARROWEST * size, WIDEST * size)), size

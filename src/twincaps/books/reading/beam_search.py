@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from twincaps.books.reading.language_model import LanguageModel
+from twincaps.books.reading.language_model import ORDER, LanguageModel
 from twincaps.books.writing.labelled_line import SPACE
 
 BEAM, FAINTEST = 8, 2e-3  # readings that are kept, and the least chance beside the best one's
-POWER = 0.6  # of the language model's odds, since the network knows a little of the language too
+POWER = 0.75  # of the language model's odds, since the network knows a little of the language too
 BONUS = 1.25  # for each symbol: a doubtful one shares its chance among several classes
 
 
@@ -43,12 +43,14 @@ def beam_search(
                     if (gain := before * chance * odds**POWER * BONUS) > longer[0] + longer[1]:
                         longer[2] = (*columns, column)
                     longer[1] += gain
-        ranked = sorted(new.items(), key=lambda own: -own[1][0] - own[1][1])[:BEAM]
-        best = ranked[0][1][0] + ranked[0][1][1] + 1e-300
-        beam = {
-            read: [x[0] / best, x[1] / best, *x[2:]]
-            for place, (read, x) in enumerate(ranked)
-            if not place or x[0] + x[1] > FAINTEST * best
-        }
+        ranked = sorted(new.items(), key=lambda own: -own[1][0] - own[1][1])
+        best, beam, ends = ranked[0][1][0] + ranked[0][1][1] + 1e-300, {}, set()
+        for read, (ended, running, *rest) in ranked:
+            if len(beam) == BEAM or (beam and ended + running < FAINTEST * best):
+                break
+            # Of readings that end alike, the worse could never catch up.
+            if (end := (read[1 - ORDER :], ended > running)) not in ends:
+                ends.add(end)
+                beam[read] = [ended / best, running / best, *rest]
     read, (*_, columns, _) = next(iter(beam.items()))
     return list(zip(read, columns, strict=True))

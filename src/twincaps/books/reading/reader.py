@@ -6,15 +6,17 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import torch
+from bidi.mirror import MIRRORED
 from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor
 
 from twincaps.books.network import network_of
-from twincaps.books.reading.language_model import ORDER, LanguageModel
+from twincaps.books.reading.language_model import ORDER, Counts, LanguageModel
 from twincaps.books.reading.lines_file import (
     joined,
     lines_bytes,
@@ -37,7 +39,7 @@ from twincaps.models.model_file import MALFORMED
 from twincaps.models.references import Meanings
 from twincaps.progress import log
 
-KEY, FORMAT, LANGUAGE = "twincaps_reader", 2, ("runs", "counts", "kinds", "usual")
+KEY, FORMAT = "twincaps_reader", 2
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,14 @@ class Book:
         """Of a typed line, from the left."""
         labels = self.spelling.as_written(text, self.direction)
         return np.array([self._numbers.get(label, UNKNOWN) for label in labels], int)
+
+    def text_of(self, classes: np.ndarray) -> str:
+        """From the left."""
+        texts = [*self.texts, "?", "?", " "]
+        return normalize("NFC", "".join(texts[number] or "" for number in classes))
+
+    def numbers_of(self, other: "Book") -> np.ndarray:
+        return np.array([self._numbers[label] for label in other.labels])
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,10 @@ def reader_bytes(state: ReaderState) -> bytes:
         "glyph_pixels": joined([np.asarray(glyph.picture) for _, glyph in glyphs], np.uint8),
     }
     if language:
-        arrays |= {f"language.{x}": getattr(language, x).astype(np.int32) for x in LANGUAGE}
+        arrays |= {"language.kinds": language.kinds, "language.usual": language.usual}
+        for number, part in enumerate(language.parts):
+            arrays[f"language.{number}.runs"] = part.runs.astype(np.uint16)
+            arrays[f"language.{number}.counts"] = part.counts.astype(np.int32)
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
     tensors["own_prototypes"] = state.prototypes.contiguous()
     tensors |= {f"own.{k}": v for k, v in stored_weights(state.network, half=True).items()}
@@ -135,7 +148,7 @@ def reader_bytes(state: ReaderState) -> bytes:
         "format": FORMAT,
         **asdict(state.book),
         "own": state.network.architecture,
-        "language": language.weight if language else 0,
+        "language": list(language.parts.values()) if language else [],
         "lines": state.lacks or _digest(lines_bytes(training_set)),
     }
     return with_checksum(tensors, KEY, description)
@@ -183,12 +196,21 @@ def _from_stored(description: dict[str, Any], tensors: dict[str, Tensor]) -> Rea
     if description["format"] == 1:
         lines = lines_of_version_1(arrays, len(labels))
         has_spaces = sum(len(line.classes) for line in lines if line.is_typed) >= 100
-        description |= {"has_spaces": has_spaces, "language": 0, "lines": ""}
+        # It learnt a typed bracket by its meaning, and a class is now a shape.
+        if description["direction"] == "rtl" and Spelling(labels, meanings).mixes_directions("rtl"):
+            labels = [
+                x if own else MIRRORED.get(x, x) for x, own in zip(labels, glyphs, strict=True)
+            ]
+        description |= {"has_spaces": has_spaces, "language": [], "lines": ""}
     language = None
     if description["language"]:
-        runs, counts, kinds, usual = (arrays[f"language.{name}"] for name in LANGUAGE)
-        language = LanguageModel(runs, counts, kinds, usual, float(description["language"]))
-        if (runs.shape, kinds.shape) != ((len(counts), ORDER), (len(labels) + 1,)):
+        parts = {
+            Counts(arrays[f"language.{n}.runs"].astype(np.int32), arrays[f"language.{n}.counts"]): x
+            for n, x in enumerate(map(float, description["language"]))
+        }
+        language = LanguageModel(parts, arrays["language.kinds"], arrays["language.usual"])
+        is_whole = all(part.runs.shape == (len(part.counts), ORDER) for part in parts)
+        if not is_whole or language.kinds.shape != (len(labels) + 1,):
             raise ValueError("its parts do not match")
     about = description["direction"], description["body"], (across, down), description["has_spaces"]
     training_set = TrainingSet(glyphs, arrays["gaps"], lines)

@@ -1,10 +1,12 @@
 """A glyph is one picture of a symbol, with its size and its place in a line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from twincaps.images.planes import Plane
 
@@ -60,6 +62,15 @@ class Glyph:
         middle = self.middle + (picture.height - self.picture.height) / 2
         return replace(self, picture=picture, left=0, right=picture.width, middle=middle)
 
+    def unmarked(self) -> "Glyph | None":
+        """Less the dots and accents that stand clear above or below it, if it has any."""
+        pixels = np.asarray(self.picture)
+        bands = ndimage.label(pixels.max(1) > 100)[0]
+        inks = np.bincount(bands, pixels.sum(1) * (bands > 0))
+        if not 0.65 * inks.sum() < inks.max() < inks.sum():
+            return None
+        return replace(self, picture=Image.fromarray(pixels * (bands == inks.argmax())[:, None]))
+
     def marked(self, mark: Image.Image, above: bool) -> "Glyph":
         """With an accent or a dot."""
         (width, height), gap = self.picture.size, round(0.2 * BODY / self.scale)
@@ -69,6 +80,17 @@ class Glyph:
         picture.paste(mark, ((picture.width - mark.width) // 2, 0 if above else height + gap))
         left, right, middle = self.left + spare, self.right + spare, self.middle + rise * above
         return replace(self, picture=picture, left=left, right=right, middle=middle)
+
+
+def with_unmarked(glyphs: Sequence[list[Glyph]], texts: Sequence[str | None]) -> list[list[Glyph]]:
+    """An ä without its dots is one more a. Otherwise a difference of hand might tell them apart."""
+    names, found = [normalize("NFD", text or "") for text in texts], list(map(list, glyphs))
+    numbers = {name: number for number, name in enumerate(names) if glyphs[number]}
+    for name, own in zip(names, glyphs, strict=True):
+        if plain := [numbers[name[:end]] for end in range(1, len(name)) if name[:end] in numbers]:
+            widest = 1.3 * np.median([x.width for x in glyphs[plain[-1]]])  # so it is no ligature
+            found[plain[-1]] += filter(None, (x.unmarked() for x in own[:8] if x.width < widest))
+    return found
 
 
 def body_of(rows: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -57,10 +57,8 @@ class Importer:
                 if label in book.meanings and label not in contents.classes:
                     change.put(Meaning(label, book.meanings[label]))
             change.put(GivenReader(stored, numbers))
-            if state.lacks and contents.typed:
-                change.notes.append(
-                    f"{name} comes without its lines, and will learn on from yours."
-                )
+            if state.lacks:
+                change.notes.append(f"{name} comes without its lines, so it learns on from yours.")
         return change.notes
 
 
