@@ -85,11 +85,11 @@ def test_a_cipher_gets_no_language_model_even_with_a_text(seed):
     assert LanguageModel.fitted(lines, [lines, prose(50)], KINDS) is None
 
 
-def test_a_text_that_foresees_the_book_better_gets_more_weight_and_a_foreign_one_none():
+def test_the_text_that_best_foresees_the_book_gets_the_weight_and_a_foreign_one_none():
     foreign = [classes("zu qx jz " * 5)] * 50
     model = LanguageModel.fitted(prose(6), [prose(1, 1), foreign, prose(50, 2)], KINDS)
-    few, many = model.parts.values()
-    assert few < many and odds(model, "zu q") < 1
+    shares = {part.counts.sum(): share for part, share in model.parts.items()}
+    assert shares[sum(map(len, prose(50, 2)))] > 0.8 and sum(map(len, foreign)) not in shares
 
 
 def test_the_known_texts_serve_a_book_of_their_language_and_no_other():
