@@ -36,7 +36,7 @@ from twincaps.images.decoding import ImageInput
 from twincaps.models.devices import pick_device
 from twincaps.progress import progress_bar, warn_of
 
-STEPS, STEPS_FROM_TYPED = 400, 1000
+STEPS, STEPS_FROM_TYPED = 400, 750
 
 
 def learn(
@@ -141,7 +141,7 @@ class Learner:
     def steps_for(self, corpus: Corpus) -> int:
         """With very many typed lines, each is still seen a few times."""
         typed = len(corpus.training_set.typed) + sum(x.is_typed for x in corpus.training_set.lines)
-        return self.steps or (max(STEPS_FROM_TYPED, typed) if typed else STEPS)
+        return self.steps or (STEPS_FROM_TYPED + typed if typed else STEPS)
 
     def fit(self, sources: Sources, corpus: Corpus, on_step: Callable[[], object]) -> ReaderState:
         start: LineReader | ReaderState

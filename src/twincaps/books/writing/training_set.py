@@ -84,6 +84,7 @@ class TrainingSet:
         while len(lines) < count and any(self.glyphs):
             lines.append(self.composed_line(symbols, round(LONGER * width), random))
         bending, degradation = random.random((2, len(lines)))
+        degradation[:real] /= 2  # they have their own
         return degraded_batch(lines, width, bending, degradation, random), real
 
     def composed_line(
