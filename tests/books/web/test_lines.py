@@ -3,13 +3,16 @@
 import io
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests.support.composing import printed, trimmed
 from tests.support.serving import opened
 from twincaps import learn
+from twincaps.images.decoding import encoded
 
 
 @pytest.fixture
@@ -30,6 +33,15 @@ def test_a_typed_line_stands_in_the_text_and_counts_as_checked(leaf):
     assert leaf.text() == "a boat to bed\nto be a bat\nbad at a date\n"
     leaf.refused("5,000 characters", "pages/1/lines/2/type", text="a" * 5001)
     leaf.refused("not on the page", "pages/1/lines/9/type", text="a")
+
+
+def test_the_neighbours_in_a_lines_picture_are_faded(tab):
+    close = Image.new("L", (400, 220), 255)
+    for row, text in enumerate(["a boat to bed", "to be a bat", "bad at a date"]):
+        close.paste(trimmed(printed(text)), (50, 50 + 36 * row))
+    tab.post("pages", encoded(close), name="close.png")
+    darkest = np.asarray(Image.open(io.BytesIO(tab.client.get("pages/1/lines/2").content))).min(1)
+    assert darkest.min() == 0 and 100 < darkest[:15].min() < 200
 
 
 def test_lines_are_ordered_left_out_deleted_added_and_moved(leaf):

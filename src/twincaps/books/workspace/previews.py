@@ -11,11 +11,11 @@ from twincaps.books.workspace.readings import Readings
 from twincaps.books.workspace.storage.folder import digest
 from twincaps.books.workspace.storage.records import Page
 from twincaps.images.decoding import encoded
-from twincaps.images.planes import Corners
+from twincaps.images.planes import Corners, widened
 from twincaps.images.shades import for_display
 
 LINE_HEIGHT, SIDE = 48, 72  # pixels: of a line in the reduced copy, and of a symbol's picture
-FADED = 0.6  # what lies round a symbol's box
+FADED = 0.6  # what lies round a symbol's box, or a line
 
 
 class Previews:
@@ -59,9 +59,14 @@ def preview_name(page: Page) -> str:
 
 
 def of_line(line: LinePicture) -> bytes:
-    """Straightened, with a little of the lines above and below."""
+    """Straightened, with a little of the lines above and below. Those are faded."""
     shades, on_page = line.strip.shades()
-    shades[~on_page] = np.median(shades[on_page]) if on_page.any() else 255
+    shades[~on_page] = paper = np.median(shades[on_page]) if on_page.any() else 255
+    is_own = np.zeros_like(on_page)
+    is_own[np.abs(np.arange(len(shades)) - line.axis) < HEIGHT / 4] = True
+    for ink in line.components:
+        is_own[ink.rows, ink.columns] = True
+    shades += FADED * (paper - shades) * ~widened(is_own, 9, 0, 1)
     ends = round((BEYOND - 0.4) * HEIGHT)
     shades = line.upright(shades[HEIGHT // 5 : -HEIGHT // 4, ends:-ends])
     picture = Image.fromarray(shades.clip(0, 255).astype(np.uint8))
