@@ -118,6 +118,14 @@ class LanguageModel:
             odds += share * (part.after(context, plain)[1].item(kind) / plain.item(kind) - 1)
         return (kind, *context[:-1]), odds
 
+    def surprises(self, classes: np.ndarray) -> np.ndarray:
+        """In nats, for each class of a line: by how much it and the next are less likely there."""
+        context, odds = self.start, np.ones(len(classes) + 1)
+        for place, number in enumerate(classes.tolist()):
+            context, odds[place] = self.after(context, number)
+        each = -np.log(odds.clip(max=1))
+        return np.asarray(each[:-1] + each[1:])
+
     def of_classes(self, kept: np.ndarray) -> "LanguageModel":
         return replace(self, kinds=self.kinds[np.r_[kept, SPACE]])
 

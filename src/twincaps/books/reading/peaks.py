@@ -1,7 +1,7 @@
 """From a line's ink to what is read in it. Each symbol is a peak of the chance of one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -26,20 +26,21 @@ from twincaps.models.devices import fast_precision
 MOST_PIXELS = 6144  # along the lines that go through the network together
 # The log odds that a symbol is read rightly: weights for its `evidence`, and a bias.
 # benchmarks/books/confidence.py fits them, on books that pretraining held out.
-CALIBRATION = (7.47, 5.5, 0.16, -5.51)
+CALIBRATION = (7.47, 5.5, 0.16, -0.4, -5.51)
 
 
 @dataclass(frozen=True)
 class Peaks:
     """Of one line, from the left, with its word spaces. `cosines` is (peaks, classes).
 
-    `masses` are the chances that a symbol is there at all.
+    `masses` are the chances that a symbol is there at all. `surprises` are the language model's.
     """
 
     centres: np.ndarray
     classes: np.ndarray
     masses: np.ndarray
     cosines: np.ndarray
+    surprises: np.ndarray
 
     def __len__(self) -> int:
         return len(self.centres)
@@ -54,14 +55,14 @@ class Peaks:
         return both[np.argsort(both.centres, kind="stable")]
 
     def evidence(self, texts: np.ndarray) -> np.ndarray:
-        """(peaks, 3): how well each fits its class, its lead over any other, and that it is there.
+        """(peaks, 4): each one's fit to its class, its lead over any other, its mass and surprise.
 
         `texts` numbers the classes by their texts, since two forms of one letter are no rivals.
         """
         fits = self.cosines[np.arange(len(self)), self.classes.clip(0)]
         is_rival = texts != texts[self.classes.clip(0), None]
         rivals = self.cosines.max(1, where=is_rival, initial=UNKNOWN_COSINE)
-        return np.c_[fits, fits - rivals, logit(self.masses.clip(1e-9, 0.999))]
+        return np.c_[fits, fits - rivals, logit(self.masses.clip(1e-9, 0.999)), self.surprises]
 
     def confidences(self, texts: np.ndarray) -> np.ndarray:
         return np.asarray(expit(self.evidence(texts) @ CALIBRATION[:-1] + CALIBRATION[-1]))
@@ -90,7 +91,8 @@ class LineView:
         near = (firsts[:, None] + np.arange(3)).clip(max=len(columns) - 1)
         is_its = np.diff(columns[near], prepend=columns[firsts, None] - 1).cumsum(1) <= (1, 2, 3)
         tops = (chances[near, classes[:, None]] * is_its).argmax(1)
-        return self._peaks(columns[firsts] + tops, classes)
+        peaks = self._peaks(columns[firsts] + tops, classes)
+        return replace(peaks, surprises=language.surprises(classes)) if language else peaks
 
     def at(self, spans: np.ndarray) -> Peaks:
         """Where there is known to be one symbol, between each of these pairs of pixels."""
@@ -102,7 +104,7 @@ class LineView:
     def _peaks(self, columns: np.ndarray, classes: np.ndarray) -> Peaks:
         masses = np.convolve(self._symbols, np.ones(3))[columns + 1]
         masses = np.where(classes == SPACE, self._spaces[columns], masses)
-        return Peaks(STRIDE * (columns + 0.5), classes, masses, self._cosines(columns))
+        return Peaks(STRIDE * (columns + 0.5), classes, masses, self._cosines(columns), 0 * masses)
 
     def _cosines(self, columns: np.ndarray) -> np.ndarray:
         return (self._embeddings[columns] @ self._prototypes.T).numpy()
