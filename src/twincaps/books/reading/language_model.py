@@ -119,11 +119,11 @@ class LanguageModel:
         return (kind, *context[:-1]), odds
 
     def surprises(self, classes: np.ndarray) -> np.ndarray:
-        """In nats, for each class of a line: by how much it and the next are less likely there."""
-        context, odds = self.start, np.ones(len(classes) + 1)
+        """For each class of a line: how much less likely it and the next are than the others."""
+        context, odds = self.start, np.ones(len(classes))
         for place, number in enumerate(classes.tolist()):
             context, odds[place] = self.after(context, number)
-        each = -np.log(odds.clip(max=1))
+        each = np.r_[np.log(odds).sum() / max(1, len(odds)) - np.log(odds), 0]
         return np.asarray(each[:-1] + each[1:])
 
     def of_classes(self, kept: np.ndarray) -> "LanguageModel":
