@@ -1,6 +1,7 @@
 """The line finder and the line reader as tasks, and as files of earlier releases."""
 
 import csv
+import multiprocessing
 import shutil
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from safetensors.torch import load_file
 from tests.support.composing import SERIF, TYPED, printed, typed_lines
 from tests.support.harness import ROOT, call, metrics, twincaps
 from twincaps import learn, transcribe
-from twincaps.books import LineFinder, LineReader
+from twincaps.books import Alphabets, LineFinder, LineReader, WritingDataModule
 from twincaps.books.network import load_network, network_path, save_network
+from twincaps.data import Glyphs
 
 pytestmark = pytest.mark.usefixtures("not_about_figures")
 
@@ -58,6 +60,16 @@ def test_it_is_pretrained_on_typed_lines_and_texts_and_knows_their_characters():
     network = load_network(LineReader, "run/model.safetensors")
     known = network.prototypes_of(torch.tensor([*map(ord, "aאz")])).any(1)
     assert known.tolist() == [True, True, False]  # the second book is held out
+
+
+def test_ranks_get_other_lines_of_one_width_and_no_worker_is_left_waiting():
+    typed_lines(["wave " * count for count in (3, 3, 6, 6, 12, 12)], "book")
+    data = WritingDataModule(Alphabets(Glyphs(), path="book"), episodes=1, lines=2, typed=2)
+    before = set(multiprocessing.active_children())
+    steps = [[data.batch(step, rank, 2).lines.ink for rank in (0, 1)] for step in range(10)]
+    assert all(one.shape == other.shape and not one.equal(other) for one, other in steps)
+    assert len({one.shape for one, _ in steps}) > 1
+    assert set(multiprocessing.active_children()) <= before
 
 
 def test_the_shipped_network_reads_print_that_nobody_has_taught_it():

@@ -99,10 +99,13 @@ class WritingDataModule(LightningDataModule):
     def batch(self, step: int, rank: int = 0, ranks: int = 1, split: str = "train") -> WritingBatch:
         """The real lines of the validation split are as they were written, and none is typeset."""
         is_training = split == "train"
-        random = np.random.default_rng([self.seed + 1 if is_training else 0, step, rank])
-        specimens = self.books.some(split, self._typed, random) if self.books else []
-        real, width = len(specimens), np.mean([x.pixels.shape[1] for x in specimens] or [WIDTH])
-        width = max(WIDTH, 64 * round(width / 64))  # each new one costs the convolutions a set-up
+        seed = self.seed + 1 if is_training else 0
+        random, specimens = np.random.default_rng([seed, step, rank]), []
+        if self.books:  # at one width on all ranks, or each step would wait for the widest
+            width = self.books.any_width(split, np.random.default_rng([step, seed, 0, 1]))
+            specimens = self.books.some(split, self._typed, width, random)
+        real, mean = len(specimens), np.mean([x.pixels.shape[1] for x in specimens] or [WIDTH])
+        width = max(WIDTH, 64 * round(mean / 64))  # each new one costs the convolutions a set-up
         if self._setter and is_training:
             specimens += [self._setter.line(width, random) for _ in range(self._typeset)]
         alphabets = [
@@ -195,7 +198,7 @@ class LineReaderModule(ScheduledModule):
     def on_validation_epoch_end(self) -> None:
         naming = torch.cat(self._right).float().mean().item()
         score = 1 - self._errors / self._typed if self._typed else naming
-        self.log_dict({SCORE: score, "validation/naming": naming})
+        self.log_dict({SCORE: score, "validation/naming": naming}, sync_dist=True)
 
 
 def _read_by_the_others(columns: Columns, batch: LineBatch) -> tuple[Tensor, Tensor]:

@@ -8,15 +8,14 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from joblib import Memory, Parallel, delayed
+from joblib import Memory
+from joblib.externals.loky import ProcessPoolExecutor
 
 from twincaps._version import __version__
 from twincaps.books.formats.typed_lines import TypedFiles
 from twincaps.books.layout.page import Segmenter
 from twincaps.books.learning.corpus import Sources, corpus_of
-from twincaps.books.learning.typed_pages import (
-    typed_pages,
-)
+from twincaps.books.learning.typed_pages import typed_pages
 from twincaps.books.learning.typesetting import Specimen
 from twincaps.books.spelling import Spelling, runs_from_the_right
 from twincaps.books.writing.composing import Random
@@ -28,11 +27,8 @@ from twincaps.progress import progress_bar, warn_of
 
 HELD_OUT_BOOK = 16  # one in so many
 # A line in a mirror, or upside down, is real writing in a script that nobody has.
-MIRRORED, FLIPPED, NEW_SCRIPTS = (
-    0x110000,
-    0x220000,
-    0.1,
-)  # added to its code points; each one's share
+MIRRORED, FLIPPED = 0x110000, 0x220000  # added to its code points
+NEW_SCRIPTS = 0.1  # the share of each
 RAREST = 5  # a character with fewer copies gets no prototype, and stands for an unknown one
 
 
@@ -80,10 +76,13 @@ class TypedBooks:
     def count(self, split: str) -> int:
         return len(self._splits[split])
 
-    def some(self, split: str, count: int, random: Random) -> list[Specimen]:
-        """Of much the same width, so that a batch of them has little padding."""
+    def any_width(self, split: str, random: Random) -> int:
+        widths = self._widths[split]
+        return int(random.choice(widths, p=widths / widths.sum()))
+
+    def some(self, split: str, count: int, width: int, random: Random) -> list[Specimen]:
+        """Of much this width, so that a batch of them has little padding."""
         lines, widths = self._splits[split], self._widths[split]
-        width = random.choice(widths, p=widths / widths.sum())
         first, last = np.searchsorted(widths, [0.85 * width, width / 0.85])
         shares = [1 - 2 * NEW_SCRIPTS, NEW_SCRIPTS, NEW_SCRIPTS] if split == "train" else [1, 0, 0]
         scripts = random.choice([0, MIRRORED, FLIPPED], count, p=shares).tolist()
@@ -99,9 +98,10 @@ class TypedBooks:
     def _splits(self) -> dict[str, list[tuple[TypedBook, TypedLine]]]:
         """From the narrowest line."""
         kept = Memory(cache_folder() / "lines", verbose=0).cache(_prepared)
-        jobs = (delayed(kept)(own, _stamp(own)) for own in self.folders)
-        found = Parallel(-1, return_as="generator")(jobs)
-        prepared = list(progress_bar("Preparing the books", len(self.folders), found))
+        # The workers must end here. A rank's process would wait for idle ones.
+        with ProcessPoolExecutor(env={"OMP_NUM_THREADS": "1"}) as pool:
+            found = pool.map(kept, self.folders, map(_stamp, self.folders))
+            prepared = list(progress_bar("Preparing the books", len(self.folders), found))
         warn_of("These are left out", [fault for _, faults in prepared for fault in faults])
         splits: dict[str, list[tuple[TypedBook, TypedLine]]] = {"train": [], "validation": []}
         held_out = self.held_out()
