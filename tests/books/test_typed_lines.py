@@ -110,6 +110,12 @@ def test_plain_txt_files_and_linked_folders_are_typed_lines():
     assert texts_of(learn("typed", steps=1)) == sorted(TYPED)
 
 
+def test_transcribe_does_not_take_typed_lines_for_references():
+    typed_lines(["a line", "one more"])
+    printed("a line").save("page.png")
+    call("transcribe", "typed", "page.png").failed(2, "has typed lines")
+
+
 def test_columns_are_refused_with_the_direction_to_give():
     Path("typed").mkdir()
     printed("\n".join("boated")).save("typed/1.png")

@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 
 import torch
 
@@ -14,6 +15,7 @@ from twincaps.books.formats.page_paths import (
     page_paths,
     pictures_of,
 )
+from twincaps.books.formats.typed_lines import TypedFiles
 from twincaps.books.layout.page import Scan, Segmenter, opened_scans
 from twincaps.books.learning.learner import Learner
 from twincaps.books.learning.sample import sample_scans
@@ -52,6 +54,7 @@ def transcribe(arguments: Namespace) -> None:
             [arguments.references],
         )
     else:
+        _refuse_typed_lines(arguments.references)
         reads_with = opened_index(arguments)
         arguments.direction, inputs = (
             arguments.direction or "ltr",
@@ -79,6 +82,15 @@ def transcribe(arguments: Namespace) -> None:
         return PageReader.of(reader, segmenter, arguments.false_accept, arguments.plain)
 
     _read_all(arguments, paths, inputs, lambda *page: pages().read(*page), first.spelling, truths)
+
+
+def _refuse_typed_lines(source: Path) -> None:
+    """As references, each line would be one symbol."""
+    if source.is_dir() and (typed := TypedFiles()).add(source) and typed.lines:
+        raise UsageError(
+            f"{source} has typed lines. Give it to `twincaps learn`, with --out book.reader, and "
+            "transcribe with that file."
+        )
 
 
 def _refuse_with_a_reader(arguments: Namespace) -> None:
