@@ -100,7 +100,7 @@ class LanguageModel:
         odds = [[x.after(tuple(run), plain)[1][k] / plain[k] for *run, k in runs] for x in parts]
         if not (shares := _mixed(np.array(odds))).any():
             return None
-        for number in np.flatnonzero(shares[: len(texts)]):
+        for number in np.flatnonzero(shares[: len(texts)]).tolist():
             if len(rests[number]) < len(texts[number]):
                 parts[number] = Counts.of(_windows(texts[number], kinds))
         mixed = {replace(x): own for x, own in zip(parts, shares.tolist(), strict=True) if own}
