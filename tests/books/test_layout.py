@@ -1,6 +1,7 @@
 """Finding lines, their order, and the pages that used to fail with no word."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unicodedata import normalize
@@ -19,6 +20,7 @@ from tests.support.harness import ROOT, call
 from tests.support.makers import glyph
 from twincaps import Recognizer
 from twincaps.books.layout.order import in_reading_order
+from twincaps.books.layout.page import Scan, Segmenter
 from twincaps.books.layout.scoring import LayoutScore
 from twincaps.books.lines import TextLine
 
@@ -188,6 +190,17 @@ def test_a_line_that_bridges_a_gutter_is_parted_and_a_heading_is_not():
     found = in_reading_order([*around, line(0, 840, 60)], "ltr")
     assert [(own.left, own.right, own.baseline[0, 1]) for own in found] == rows
     assert in_reading_order([*around, line(250, 600, 60)], "ltr")[4].length == 350
+
+
+def test_a_line_whose_middle_the_network_missed_is_whole(monkeypatch):
+    picture = printed("\n".join(["minimum summer common manners"] * 4))
+    segmenter = Segmenter.load(None, "cpu", "ltr")
+    first, second, *rest = whole = segmenter.page(Scan(picture)).lines
+    spans = (second.left, second.left + second.length / 4), (second.right - 80, second.right)
+    parts = [replace(second, baseline=np.c_[xs, second.level(np.array(xs))]) for xs in spans]
+    monkeypatch.setattr("twincaps.books.layout.page.find_lines", lambda *_: [first, *parts, *rest])
+    found = segmenter.page(Scan(picture)).lines
+    assert [own.length for own in found] == pytest.approx([own.length for own in whole], abs=1)
 
 
 def test_the_score_matches_lines_one_to_one():

@@ -14,7 +14,7 @@ from PIL import Image
 from twincaps.books.formats.layout_file import LayoutFile, is_xml, read_layout
 from twincaps.books.layout.leftovers import leftovers
 from twincaps.books.layout.network import LineFinder
-from twincaps.books.layout.order import has_a_table, in_reading_order
+from twincaps.books.layout.order import between_gutters, has_a_table, in_reading_order
 from twincaps.books.layout.tracing import find_lines
 from twincaps.books.lines import Curve, LinedPage, TextLine, grey_page, settled, usual_line_height
 from twincaps.books.network import load_network
@@ -128,8 +128,12 @@ def unlined(picture: Image.Image, direction: str, turns: int) -> PageLayout:
 
 def segment(picture: Image.Image, finder: LineFinder, direction: str, turns: int = 0) -> PageLayout:
     grey = (page := unlined(picture, direction, turns)).grey
-    page = replace(page, lines=in_reading_order(find_lines(finder, grey), direction))
-    lines, initials, missed = leftovers(grey, page.lines, page.line_height, direction == "rtl")
+    lines = find_lines(finder, grey)
+    for _ in range(2):  # once they are drawn out, the parts of a broken line may meet
+        page = replace(page, lines=in_reading_order(lines, direction))
+        lines, initials, missed = leftovers(grey, page.lines, page.line_height, direction == "rtl")
+        if lines == page.lines or len(between_gutters(lines)) >= len(lines):
+            break
     return replace(page, lines=lines, initials=initials, missed=missed)
 
 
