@@ -25,6 +25,14 @@ def test_typed_lines_alone_teach_it_symbols_and_words():
     assert page.text == UNSEEN
 
 
+def test_a_cramped_line_is_read_at_the_usual_width():
+    typed_lines(TYPED * 2)
+    line = printed(text := f"{TYPED[0]} {TYPED[1]}", SERIF, shift=1)
+    cramped = line.resize((round(0.5 * line.width), line.height))
+    (page,) = transcribe(learn("typed", steps=20), cramped, plain=True)
+    assert page.text.replace(" ", "") == text.replace(" ", "") + "\n"
+
+
 def test_text_from_the_right_is_typed_in_logical_order():
     lines = ["אב גדש 12", "שד אג בש", "גש 21 דאב", "בא שג דש"]
     drawn = [line[::-1].replace("21", "!").replace("12", "21").replace("!", "12") for line in lines]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from twincaps.books.components import INKED, spread
-from twincaps.books.reading.scaling import ScaledLine
+from twincaps.books.reading.scaling import ADVANCE, ScaledLine
 from twincaps.books.writing.glyphs import BODY, Glyph, body_of_glyphs
 from twincaps.images.planes import Plane, bounds
 from twincaps.models.references import References
@@ -21,7 +21,6 @@ LARGEST = 12 * BODY, 5 * BODY
 STROKES = 1.65  # that a column of Latin print crosses, on average
 ROOM = 44  # rows that nearly all the ink should fit in
 SMALLEST_ZOOM, LARGEST_ZOOM = 0.75, 1.25
-ADVANCE = 19.0  # pixels from one plain symbol to the next
 NARROWEST, WIDEST = 0.55, 1.8
 
 

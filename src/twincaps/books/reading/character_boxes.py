@@ -43,17 +43,13 @@ def symbol_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
 
 
 def unread_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
-    """What stands apart from all of these symbols, and is as large as one."""
+    """What stands apart from all of these symbols and their ink, and is as large as one."""
     reach = APART * np.median(np.diff(centres)) if len(centres) > 2 else REACH
-    spans = (
-        np.reshape([(x.left, x.right) for x in line.picture.components], (-1, 2, 1)) * line.across
-    )
-    is_read = (np.abs(spans.mean(1) - centres) < reach) | (
-        (spans[:, 0] < centres) & (centres < spans[:, 1])
-    )
-    apart = list(compress(line.picture.components, ~is_read.any(1)))
-    inks = map(Component.joined, side_by_side(apart, 0))
-    return [ink for ink in inks if min(ink.height, 2 * ink.width) > 0.7 * line.picture.height]
+    inks = list(map(Component.joined, side_by_side(line.picture.components, 1)))
+    spans = np.reshape([(x.left, x.right) for x in inks], (-1, 2, 1)) * line.across
+    is_read = np.abs(spans.mean(1) - centres) < np.maximum(reach, np.diff(spans, axis=1)[:, 0] / 2)
+    apart = compress(inks, ~is_read.any(1))
+    return [ink for ink in apart if min(ink.height, 2 * ink.width) > 0.7 * line.picture.height]
 
 
 def _cut(profile: np.ndarray, left: float, right: float) -> float:

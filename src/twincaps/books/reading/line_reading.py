@@ -15,7 +15,7 @@ from twincaps.books.matching import FALSE_ACCEPT
 from twincaps.books.reading.character_boxes import symbol_inks, unread_inks
 from twincaps.books.reading.peaks import LineView, Peaks
 from twincaps.books.reading.reader import ReaderState
-from twincaps.books.reading.scaling import ScaledLine, scaled_lines
+from twincaps.books.reading.scaling import ADVANCE, ScaledLine, scaled_lines
 from twincaps.books.reading.text_assembly import Placed, PlacedSymbols, along, assemble_lines
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Decision, Line, Symbol
@@ -23,6 +23,7 @@ from twincaps.books.writing.labelled_line import SPACE
 
 RIVALS = 6
 MUCH_LEFT = 0.4  # of a symbol's ink
+CRAMPED = 0.85  # of the advance that the network reads best at
 # The share of the symbols of no class that pass for known ones, and the confidence that it takes.
 FALSE_ACCEPTS, CONFIDENCES = (0, 0.05, 0.2, 0.5, 1), (1, 0.97, 0.86, 0.56, 0)
 
@@ -39,6 +40,19 @@ class ReadLine:
         self.confidences = self._peaks.confidences(self._book.text_numbers)[
             self._peaks.classes != SPACE
         ]
+
+    @property
+    def worth(self) -> float:
+        """A symbol that is more likely wrong than right counts against it."""
+        return float(np.sum(self.confidences - 0.5))
+
+    def resized(self, is_alone: bool) -> list[ScaledLine]:
+        """At another size, if that may read better."""
+        steps = np.diff(self._peaks.centres)
+        if len(self.confidences) < 12:  # a lone word or number has nothing to tell its size by
+            return [self._line.as_capitals()] * is_alone
+        advance = steps.sum() / (steps > ADVANCE / 4).sum(initial=1)  # an accent takes no room
+        return [self._line.zoomed(ADVANCE / advance, 1)] * bool(advance < CRAMPED * ADVANCE)
 
     @cached_property
     def symbols(self) -> list[Placed]:
@@ -172,15 +186,8 @@ class LineReading:
         book = self._state.book
         lines = [line.zoomed(*book.zoom) for line in scaled_lines(pictures, book.body)]
         found = self._read_each(lines)
-        # A lone word or number has nothing to tell its size by.
-        if len(lines) == 1 and len(found[0].confidences) < 12:
-            found += self._read_each([lines[0].as_capitals()])
-            found = [
-                max(
-                    found,
-                    key=lambda each: np.sum(each.confidences**2) / (1 + len(each.confidences)),
-                )
-            ]
+        found += self._read_each([own for each in found for own in each.resized(len(lines) == 1)])
+        found.sort(key=lambda each: each.worth)  # so that the better of two stays
         return {each.picture: each for each in found}
 
     def _read_each(self, lines: list[ScaledLine]) -> list[ReadLine]:

@@ -14,6 +14,7 @@ from twincaps.books.writing.glyphs import BODY, body_of
 from twincaps.books.writing.labelled_line import ROWS
 from twincaps.images.planes import Plane
 
+ADVANCE = 19.0  # pixels from one plain symbol to the next, at which the network reads best
 PAGE_WORTH = 6.0  # line heights of writing: how much the page's size counts in a line's
 LINE_NOISE, PAGE_NOISE = 0.15, 0.35  # of the logarithm of a size
 CAPITALS_ZOOM, CAPITALS_RISE = 1.3, 5.0  # the rise is in rows
