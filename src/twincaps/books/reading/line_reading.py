@@ -25,7 +25,7 @@ RIVALS = 6
 MUCH_LEFT = 0.4  # of a symbol's ink
 CRAMPED = 0.85  # of the advance that the network reads best at
 # The share of the symbols of no class that pass for known ones, and the confidence that it takes.
-FALSE_ACCEPTS, CONFIDENCES = (0, 0.05, 0.2, 0.5, 1), (1, 0.97, 0.86, 0.56, 0)
+FALSE_ACCEPTS, CONFIDENCES = (0, 0.05, 0.2, 0.5, 1), (1, 0.98, 0.87, 0.63, 0)
 
 
 class ReadLine:

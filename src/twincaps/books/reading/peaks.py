@@ -26,7 +26,7 @@ from twincaps.models.devices import fast_precision
 MOST_PIXELS = 6144  # along the lines that go through the network together
 # The log odds that a symbol is read rightly: weights for its `evidence`, and a bias.
 # benchmarks/books/confidence.py fits them, on books that pretraining held out.
-CALIBRATION = (7.47, 5.5, 0.16, -0.25, -5.51)
+CALIBRATION = (6.98, 4.05, 0.16, -0.25, -4.31)
 
 
 @dataclass(frozen=True)
