@@ -28,9 +28,9 @@ def test_typed_lines_alone_teach_it_symbols_and_words():
 def test_a_cramped_line_is_read_at_the_usual_width():
     typed_lines(TYPED * 2)
     line = printed(text := f"{TYPED[0]} {TYPED[1]}", SERIF, shift=1)
-    cramped = line.resize((round(0.5 * line.width), line.height))
+    cramped = line.resize((round(0.3 * line.width), line.height))
     (page,) = transcribe(learn("typed", steps=20), cramped, plain=True)
-    assert page.text.replace(" ", "") == text.replace(" ", "") + "\n"
+    assert page.text == text + "\n"
 
 
 def test_text_from_the_right_is_typed_in_logical_order():

@@ -43,8 +43,8 @@ class ReadLine:
 
     @property
     def worth(self) -> float:
-        """A symbol that is more likely wrong than right counts against it."""
-        return float(np.sum(self.confidences - 0.5))
+        """How much it has read, in which a doubtful symbol counts for little."""
+        return float(np.square(self.confidences).sum())
 
     def resized(self, is_alone: bool) -> list[ScaledLine]:
         """At another size, if that may read better."""
@@ -145,6 +145,10 @@ class LineReading:
     @cached_property
     def confidences(self) -> np.ndarray:
         return np.concatenate([[], *(self._read[each].confidences for each in self.pictures)])
+
+    @property
+    def worth(self) -> float:
+        return sum(self._read[each].worth for each in self.pictures)
 
     @cached_property
     def boxes(self) -> BoxedInk:

@@ -30,17 +30,14 @@ def upright_reading(
         is_sure = reading.confidences.sum() > UPRIGHT * len(reading.confidences)
         return bool(is_sure) and reading.page.missed <= MUCH_INK / 2
 
-    def worth(reading: LineReading) -> float:
-        return float(np.square(reading.confidences).sum())
-
-    least = max(CLEARLY * worth(best), LEAST_SAMPLE / 2)
+    least = max(CLEARLY * best.worth, LEAST_SAMPLE / 2)
     for turns in () if scan.layout else (2, 1, 3):
         if is_good(best):
             break
         turned = segment(scan.picture, segmenter.finder, segmenter.direction, turns)
         other = LineReading(turned, state, false_accept)
-        if worth(other) > least and other.confidences.mean() > UPRIGHT / CLEARLY:
-            best, least = other, worth(other)
+        if other.worth > least and other.confidences.mean() > UPRIGHT / CLEARLY:
+            best, least = other, other.worth
     return best
 
 
