@@ -230,6 +230,8 @@ def test_marks_of_direction_in_a_true_text_are_no_errors(reader):
     printed(UNSEEN).save("page.png")
     Path("page.txt").write_text("\u200e" + UNSEEN.replace(" ", "\u200f \u202a"), "utf-8")
     assert "(0 errors in 11" in call("transcribe", reader, "page.png", "--truth=.").succeeded().err
+    Path("page.txt").rename("page.gt.txt")
+    assert "(0 errors in 11" in call("transcribe", reader, "page.png", "--truth=.").succeeded().err
 
 
 def test_a_letter_less_its_dots_is_a_copy_of_the_plain_one_but_a_ligature_is_not():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from twincaps.books.formats.page_picture import page_stem
 from twincaps.books.formats.truth import errors, true_symbols
+from twincaps.books.formats.typed_lines import TEXT
 from twincaps.books.spelling import Spelling
 from twincaps.books.transcription import Transcription
 from twincaps.errors import UsageError
@@ -14,7 +15,7 @@ from twincaps.reporting.escaping import for_terminal
 
 class Truths:
     def __init__(self, folder: Path, paths: list[str], spelling: Spelling) -> None:
-        named = {path: folder / f"{page_stem(path)}.txt" for path in paths}
+        named = {path: _truth_in(folder, page_stem(path)) for path in paths}
         self.files = {path: file for path, file in named.items() if file.is_file()}
         if not self.files:
             raise UsageError(
@@ -48,6 +49,11 @@ class Truths:
     def say_total(self) -> None:
         if self._total:
             log.info("Symbol error rate: %s", _rate(self._wrong, self._total))
+
+
+def _truth_in(folder: Path, stem: str) -> Path:
+    plain, typed = folder / f"{stem}.txt", folder / f"{stem}{TEXT}"
+    return typed if typed.is_file() and not plain.is_file() else plain
 
 
 def _rate(wrong: int, symbols: int) -> str:
