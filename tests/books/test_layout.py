@@ -39,11 +39,11 @@ def letters():
 
 @pytest.fixture(scope="module", params=["first reading", "reader"])
 def either(request, letters):
-    """The reader learns from one command's worth of sizes, inks and turns."""
+    """The reader learns from one command's worth of sizes, inks, turns and scripts."""
     if request.param == "first reading":
         return letters
-    pages = [ODD / case / "page.png" for case in ("small_11px", "upside_down", "red_lines")]
-    return twincaps.learn(letters, pages, steps=120)
+    cases = "small_11px", "upside_down", "red_lines", "rtl_numbers"
+    return twincaps.learn(letters, [ODD / case / "page.png" for case in cases], steps=120)
 
 
 def best_guesses(page):
