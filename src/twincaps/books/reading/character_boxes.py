@@ -45,10 +45,11 @@ def symbol_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
 def unread_inks(line: ScaledLine, centres: np.ndarray) -> list[Component]:
     """What stands apart from all of these symbols and their ink, and is as large as one."""
     reach = APART * np.median(np.diff(centres)) if len(centres) > 2 else REACH
-    inks = list(map(Component.joined, side_by_side(line.picture.components, 1)))
-    spans = np.reshape([(x.left, x.right) for x in inks], (-1, 2, 1)) * line.across
+    groups = side_by_side(line.picture.components, 1)
+    ends = [(own[0].left, max(x.right for x in own)) for own in groups]
+    spans = np.reshape(ends, (-1, 2, 1)) * line.across
     is_read = np.abs(spans.mean(1) - centres) < np.maximum(reach, np.diff(spans, axis=1)[:, 0] / 2)
-    apart = compress(inks, ~is_read.any(1))
+    apart = map(Component.joined, compress(groups, ~is_read.any(1)))
     return [ink for ink in apart if min(ink.height, 2 * ink.width) > 0.7 * line.picture.height]
 
 
