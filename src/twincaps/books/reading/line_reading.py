@@ -46,13 +46,13 @@ class ReadLine:
         """How much it has read, in which a doubtful symbol counts for little."""
         return float(np.square(self.confidences).sum())
 
-    def resized(self, is_alone: bool) -> list[ScaledLine]:
+    def resized(self, is_alone: bool) -> ScaledLine | None:
         """At another size, if that may read better."""
-        steps = np.diff(self._peaks.centres)
         if len(self.confidences) < 12:  # a lone word or number has nothing to tell its size by
-            return [self._line.as_capitals()] * is_alone
+            return self._line.as_capitals() if is_alone else None
+        steps = np.diff(self._peaks.centres)
         advance = steps.sum() / (steps > ADVANCE / 4).sum(initial=1)  # an accent takes no room
-        return [self._line.zoomed(ADVANCE / advance, 1)] * bool(advance < CRAMPED * ADVANCE)
+        return self._line.zoomed(ADVANCE / advance, 1) if advance < CRAMPED * ADVANCE else None
 
     @cached_property
     def symbols(self) -> list[Placed]:
@@ -189,10 +189,12 @@ class LineReading:
     def _of(self, pictures: list[LinePicture]) -> dict[LinePicture, ReadLine]:
         book = self._state.book
         lines = [line.zoomed(*book.zoom) for line in scaled_lines(pictures, book.body)]
-        found = self._read_each(lines)
-        found += self._read_each([own for each in found for own in each.resized(len(lines) == 1)])
-        found.sort(key=lambda each: each.worth)  # so that the better of two stays
-        return {each.picture: each for each in found}
+        found = {each.picture: each for each in self._read_each(lines)}
+        resized = (each.resized(len(lines) == 1) for each in found.values())
+        for again in self._read_each(list(filter(None, resized))):
+            if again.worth >= found[again.picture].worth:
+                found[again.picture] = again
+        return found
 
     def _read_each(self, lines: list[ScaledLine]) -> list[ReadLine]:
         state = self._state
